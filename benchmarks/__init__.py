@@ -1,0 +1,1 @@
+"""Times `pcr_core.fit` beside scikit-learn. The method is in docs/benchmarks.md."""
