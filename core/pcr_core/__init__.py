@@ -1,0 +1,18 @@
+"""Principal component regression: arrays and a `FitSpec` in, an immutable `Model` out."""
+
+from pcr_core.errors import DataError, OptionError, PcrError, UnknownFormatError
+from pcr_core.fitting import fit
+from pcr_core.model import Model
+from pcr_core.notices import Notice
+from pcr_core.spec import FitSpec
+
+__all__ = [
+    "DataError",
+    "FitSpec",
+    "Model",
+    "Notice",
+    "OptionError",
+    "PcrError",
+    "UnknownFormatError",
+    "fit",
+]

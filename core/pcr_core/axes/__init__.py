@@ -1,0 +1,14 @@
+"""Principal axes of any fold, by the cheapest route that is as accurate as an SVD."""
+
+from pcr_core.axes.guard import PrincipalAxes
+from pcr_core.axes.tall import TallAxes
+from pcr_core.axes.wide import WideAxes
+from pcr_core.problem import Problem
+
+__all__ = ["PrincipalAxes", "principal_axes"]
+
+
+def principal_axes(problem: Problem) -> PrincipalAxes:
+    """Work on the shorter side of X."""
+    n_rows, n_features = problem.X.shape
+    return TallAxes(problem) if n_rows > n_features else WideAxes(problem)

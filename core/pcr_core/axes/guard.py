@@ -1,0 +1,53 @@
+"""The choice between a fast route, which squares the condition number, and an exact one."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from pcr_core.columns import Columns
+from pcr_core.components import Components
+from pcr_core.folds import Fold
+from pcr_core.linalg.threads import once
+from pcr_core.problem import Problem
+
+# A matrix of products carries errors of ε times its norm. An eigenvalue this far above its norm's
+# rounding still has nine digits.
+_CLEAR_OF_ROUNDING = 1e-7
+
+
+class PrincipalAxes(ABC):
+    def __init__(self, problem: Problem, columns: Columns) -> None:
+        self.problem = problem
+        self.columns = columns
+        self._exact_whole = once(self._exact_up_to_rank)
+
+    def components(self, fold: Fold, count: int) -> Components:
+        """The first `count` components of the fold's training rows, or as many as they have."""
+        count = min(count, fold.n_train - 1, int(self.columns.varying.sum()))
+        fast, cancelled = self._fast(fold, count)
+        if is_clear_of_rounding(fast, cancelled):
+            return fast
+        whole = self._exact_whole(count)
+        if fold.is_whole:
+            return whole
+        # Dependent columns leave rounding in place of the last eigenvalues, and spoil no others.
+        fast = fast.first(len(whole))
+        return fast if is_clear_of_rounding(fast, cancelled) else self._exact(fold, len(whole))
+
+    @abstractmethod
+    def _fast(self, fold: Fold, count: int) -> tuple[Components, float]:
+        """From a matrix of products; with the norm of what was subtracted in making it."""
+
+    @abstractmethod
+    def _exact(self, fold: Fold, count: int) -> Components:
+        """From QR and SVD, cut at the numerical rank."""
+
+    def _exact_up_to_rank(self, count: int) -> Components:
+        whole = self._exact(self.problem.whole, count)
+        is_real = np.sqrt(whole.eigenvalues) > self.columns.rounding_along(whole.directions)
+        return whole.first(int(np.flatnonzero(is_real).max(initial=0)) + 1)
+
+
+def is_clear_of_rounding(components: Components, cancelled: float) -> bool:
+    values = components.eigenvalues
+    return not len(values) or bool(values[-1] > _CLEAR_OF_ROUNDING * (values[0] + cancelled))

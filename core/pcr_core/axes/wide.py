@@ -1,0 +1,101 @@
+"""No more rows than columns: each fold is an n-by-n matrix of products between rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pcr_core.axes.guard import PrincipalAxes
+from pcr_core.components import Components
+from pcr_core.folds import Fold
+from pcr_core.linalg.arrays import Floats, Indexes, reciprocal, rough_centre
+from pcr_core.linalg.eigen import leading_eigenpairs, singular_triplets
+from pcr_core.linalg.gram import CentredGram, ShiftedRows
+from pcr_core.linalg.moments import Marginal
+from pcr_core.linalg.threads import once
+from pcr_core.problem import FoldMoments, Problem
+
+
+class WideAxes(PrincipalAxes):
+    def __init__(self, problem: Problem) -> None:
+        X = problem.X
+        # Scaling reweights the columns in each fold. Without it, all folds share one geometry.
+        self._moments = FoldMoments(problem, Marginal, by_fold=problem.scale)
+        super().__init__(problem, self._moments.columns(self._moments.total))
+        self._rows = ShiftedRows(X, rough_centre(X, np.arange(len(X))), self.columns.weights)
+        self._gram = once(self._rows.gram)
+        self._coordinates = once(self._rows.coordinates)
+        if not problem.scale:
+            self._gram()  # now, while every core is free to help
+
+    def _fast(self, fold: Fold, count: int) -> tuple[Components, float]:
+        own_rows = self._rescaled(fold)
+        gram = own_rows.gram() if own_rows else self._gram()
+        components, cancelled = dual_components(gram, self.problem.Y, fold, count)
+        if fold.is_whole:
+            components = self._in_columns(components, self._rows.combine(components.directions))
+        return components, cancelled
+
+    def _exact(self, fold: Fold, count: int) -> Components:
+        own_rows = self._rescaled(fold)
+        coordinates = own_rows.coordinates() if own_rows else self._coordinates()
+        train = fold.train
+        centred = coordinates - coordinates[train[0]]
+        centred -= centred[train].mean(axis=0)
+        left, values, right = singular_triplets(centred[train], self.problem.X.shape[1])
+        components = _regress(
+            lambda rows, directions: centred[rows] @ directions,
+            right,
+            left * values,
+            values**2,
+            self.problem.Y[train],
+            float(values @ values),
+        ).first(count)
+        if fold.is_whole:
+            # Zᵀu carries rounding along the larger components, which QR takes out again.
+            spanning = self._rows.combine((left - left.mean(axis=0))[:, :count])
+            directions, triangle = np.linalg.qr(spanning)
+            return self._in_columns(components, directions * np.sign(triangle.diagonal()))
+        return components
+
+    def _rescaled(self, fold: Fold) -> ShiftedRows | None:
+        if fold.is_whole or not self.problem.scale:
+            return None
+        columns = self._moments.columns(self._moments.training(fold))
+        return ShiftedRows(self.problem.X, columns.centre, columns.weights)
+
+    def _in_columns(self, components: Components, directions: Floats) -> Components:
+        """The final model must do without its training rows, so it needs directions in X itself."""
+        return replace(
+            components,
+            project=partial(self.columns.project, self.problem.X),
+            directions=directions * self.columns.varying[:, None],
+        )
+
+
+def dual_components(gram: Floats, Y: Floats, fold: Fold, count: int) -> tuple[Components, float]:
+    """Components whose directions weigh the training rows; with the norm that centring removed."""
+    train = fold.train
+    centred = CentredGram(gram, train)
+    eigenvalues, vectors = leading_eigenpairs(centred, count)
+    vectors -= vectors.mean(axis=0)
+    lengths = np.sqrt(np.maximum(eigenvalues, 0))
+    directions = vectors * reciprocal(lengths)
+    components = _regress(
+        centred.project, directions, vectors * lengths, eigenvalues, Y[train], centred.trace
+    )
+    return components, centred.cancelled
+
+
+def _regress(
+    project: Callable[[Indexes, Floats], Floats],
+    directions: Floats,
+    scores: Floats,
+    eigenvalues: Floats,
+    targets: Floats,
+    total_squares: float,
+) -> Components:
+    target_mean = targets.mean(axis=0)
+    effects = scores.T @ (targets - target_mean) * reciprocal(eigenvalues)[:, None]
+    return Components(project, directions, eigenvalues, effects, target_mean, total_squares)

@@ -1,0 +1,235 @@
+"""Cross-validation schemes, and the folds that they cut."""
+
+import heapq
+from abc import abstractmethod
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field, StrictStr
+
+from pcr_core.errors import OptionError, counted
+from pcr_core.linalg.arrays import Indexes
+from pcr_core.options import LARGEST_INTEGER, NUMERIC, Count, Natural, Options
+
+FoldCount = Annotated[int, Field(ge=2, le=LARGEST_INTEGER), NUMERIC]
+Label = Annotated[int, NUMERIC] | StrictStr
+
+
+@dataclass(frozen=True, slots=True)
+class Fold:
+    """One division of the rows. All indexes ascend."""
+
+    n_rows: int
+    test: Indexes
+    left_out: Indexes
+    """Every row that is kept from training: the test rows, and any that lie in their future."""
+
+    @classmethod
+    def whole(cls, n_rows: int) -> "Fold":
+        """The fold of the final fit, which trains on every row."""
+        nothing = np.empty(0, dtype=np.intp)
+        return cls(n_rows, nothing, nothing)
+
+    @property
+    def is_whole(self) -> bool:
+        return not len(self.left_out)
+
+    @property
+    def n_train(self) -> int:
+        return self.n_rows - len(self.left_out)
+
+    @property
+    def train(self) -> Indexes:
+        """Made on demand: stored, the training rows of leave-one-out would take n² integers."""
+        return np.delete(np.arange(self.n_rows), self.left_out)
+
+
+@dataclass(frozen=True)
+class Folds:
+    """The folds of one scheme on one number of rows."""
+
+    n_rows: int
+    folds: Sequence[Fold]
+    parts: Sequence[Indexes]
+    """Disjoint sets of rows, each of which a fold trains on either wholly or not at all."""
+
+    @classmethod
+    def holding_out(cls, parts: Sequence[Indexes], n_rows: int) -> "Folds":
+        """Hold out each part in turn."""
+        return cls(n_rows, [Fold(n_rows, part, part) for part in parts], parts)
+
+    def __iter__(self) -> Iterator[Fold]:
+        return iter(self.folds)
+
+    def __len__(self) -> int:
+        return len(self.folds)
+
+    def fold_of_row(self) -> Indexes:
+        """The fold that tests each row, or -1 where none does."""
+        numbers = np.full(self.n_rows, -1, dtype=np.intp)
+        for number, fold in enumerate(self.folds):
+            numbers[fold.test] = number
+        return numbers
+
+
+class Scheme(Options):
+    @abstractmethod
+    def split(self, n_rows: int) -> Folds: ...
+
+
+class KFold(Scheme):
+    """Shuffled folds of equal size: the same folds as scikit-learn's `KFold` with that seed."""
+
+    scheme: Literal["kfold"] = "kfold"
+    """Names the scheme."""
+    folds: FoldCount = 10
+    """The number of folds, or one for each row if there are fewer rows."""
+    seed: Natural = 0
+    """Seeds the shuffle."""
+
+    def split(self, n_rows: int) -> Folds:
+        # RandomState's stream is frozen, so a seed means the same folds under every NumPy.
+        order = np.random.RandomState(self.seed).permutation(n_rows)
+        return Folds.holding_out([np.sort(rows) for rows in _cut(order, self.folds)], n_rows)
+
+
+class Consecutive(Scheme):
+    """Folds of neighbouring rows."""
+
+    scheme: Literal["consecutive"] = "consecutive"
+    """Names the scheme."""
+    folds: FoldCount = 10
+    """The number of folds, or one for each row if there are fewer rows."""
+
+    def split(self, n_rows: int) -> Folds:
+        return Folds.holding_out(_cut(np.arange(n_rows), self.folds), n_rows)
+
+
+class Interleaved(Scheme):
+    """Row i goes to fold i mod `folds`."""
+
+    scheme: Literal["interleaved"] = "interleaved"
+    """Names the scheme."""
+    folds: FoldCount = 10
+    """The number of folds, or one for each row if there are fewer rows."""
+
+    def split(self, n_rows: int) -> Folds:
+        firsts = range(min(self.folds, n_rows))
+        return Folds.holding_out([np.arange(row, n_rows, self.folds) for row in firsts], n_rows)
+
+
+class LeaveOneOut(Scheme):
+    """Each row is a fold."""
+
+    scheme: Literal["loo"] = "loo"
+    """Names the scheme."""
+
+    def split(self, n_rows: int) -> Folds:
+        return Folds.holding_out(list(np.arange(n_rows)[:, None]), n_rows)
+
+
+class Grouped(Scheme):
+    """Rows of one group, such as the replicates of a sample, stay in one fold."""
+
+    scheme: Literal["grouped"] = "grouped"
+    """Names the scheme."""
+    groups: tuple[Label, ...]
+    """The group of each row: whole numbers or text."""
+    folds: FoldCount = 10
+    """The number of folds, or one for each group if there are fewer groups."""
+
+    def split(self, n_rows: int) -> Folds:
+        groups = _rows_by_label(self.groups, n_rows, "cv.groups")
+        members: list[list[Indexes]] = [[] for _ in range(min(self.folds, len(groups)))]
+        sizes = [(0, fold) for fold in range(len(members))]
+        # The largest group left joins the smallest fold, which evens out their sizes.
+        for group in sorted(groups, key=len, reverse=True):
+            size, fold = sizes[0]
+            heapq.heapreplace(sizes, (size + len(group), fold))
+            members[fold].append(group)
+        return Folds.holding_out([np.sort(np.concatenate(fold)) for fold in members], n_rows)
+
+
+class Custom(Scheme):
+    """Folds of the caller's own making."""
+
+    scheme: Literal["custom"] = "custom"
+    """Names the scheme."""
+    assignments: tuple[Annotated[int, NUMERIC], ...]
+    """The fold of each row. Rows with the same number are held out together."""
+
+    def split(self, n_rows: int) -> Folds:
+        return Folds.holding_out(_rows_by_label(self.assignments, n_rows, "cv.assignments"), n_rows)
+
+
+class Forward(Scheme):
+    """For rows in time order: each block of later rows is predicted from earlier rows only."""
+
+    scheme: Literal["forward"] = "forward"
+    """Names the scheme."""
+    folds: Count = 10
+    """The number of blocks that the rows after `min_train` are cut into."""
+    min_train: Count | None = None
+    """The number of leading rows that are never predicted. Half of the rows by default."""
+    gap: Natural = 0
+    """The number of rows just before each block that it may not learn from."""
+
+    def split(self, n_rows: int) -> Folds:
+        first = self.min_train or n_rows // 2
+        if first >= n_rows:
+            raise OptionError(
+                "invalid_folds",
+                f"cv.min_train is {first}, which leaves none of the {n_rows} rows to predict; "
+                f"the largest that works is {n_rows - 1}.",
+                "cv.min_train",
+            )
+        if self.gap >= first:
+            raise OptionError(
+                "invalid_folds",
+                f"cv.gap is {self.gap}, which leaves none of the first {counted(first, 'row')} "
+                f"to learn from; the largest that works is {first - 1}, or raise cv.min_train.",
+                "cv.gap",
+            )
+        rows = np.arange(n_rows)
+        blocks = _cut(rows[first:], self.folds)
+        ends = [int(block[0]) - self.gap for block in blocks]
+        folds = [Fold(n_rows, block, rows[end:]) for block, end in zip(blocks, ends, strict=True)]
+        return Folds(n_rows, folds, np.split(rows, ends))
+
+
+CvSpec = Annotated[
+    KFold | Consecutive | Interleaved | LeaveOneOut | Grouped | Forward | Custom,
+    Field(discriminator="scheme"),
+]
+
+
+def make_folds(scheme: Scheme | None, n_rows: int) -> Folds:
+    """The folds of `scheme`, or the default folds."""
+    return (scheme or KFold()).split(n_rows)
+
+
+def _cut(rows: Indexes, pieces: int) -> list[Indexes]:
+    return np.array_split(rows, min(pieces, len(rows)))
+
+
+def _rows_by_label(labels: Sequence[Hashable], n_rows: int, field: str) -> list[Indexes]:
+    if len(labels) != n_rows:
+        raise OptionError(
+            "length_mismatch",
+            f"{field} has {counted(len(labels), 'value')} but X has {n_rows} rows; "
+            "give one for each row.",
+            field,
+        )
+    rows: dict[Hashable, list[int]] = {}
+    for row, label in enumerate(labels):
+        rows.setdefault(label, []).append(row)
+    if len(rows) == 1:
+        raise OptionError(
+            "invalid_folds",
+            f"{field} has the same value in every row, so nothing can be held out; "
+            "at least two different values are needed.",
+            field,
+        )
+    return [np.array(members, dtype=np.intp) for members in rows.values()]

@@ -1,0 +1,83 @@
+"""The held-out errors of every candidate: each setting of a method with each number of components."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcr_core.components import Components
+from pcr_core.folds import Fold, Folds
+from pcr_core.linalg.arrays import Floats, Indexes, blocks, seeded_sample
+
+_SAMPLED_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Pooled errors, as (..., settings, steps, targets). Step k uses k components."""
+
+    count: Floats
+    sums: Floats
+    squares: Floats
+    target_variance: Floats
+
+    @property
+    def rmse(self) -> Floats:
+        return np.sqrt(np.maximum(self.squares, 0) / self.count)
+
+    @property
+    def standard_error(self) -> Floats:
+        """The standard deviation of the residuals over the root of their number."""
+        scatter = np.maximum(self.squares - self.sums**2 / self.count, 0)
+        return np.sqrt(scatter / np.maximum(self.count - 1, 1) / self.count)
+
+    @property
+    def loss(self) -> Floats:
+        """One figure for all targets: the mean of each one's squared error over its variance."""
+        loss: Floats = (self.rmse**2 / self.target_variance).mean(axis=-1)
+        return loss
+
+
+class HeldOutErrors:
+    """Collects held-out predictions, from any threads, into sums that do not grow with the rows."""
+
+    def __init__(self, Y: Floats, folds: Folds, n_settings: int, count: int) -> None:
+        self.count = count
+        """The most components that a candidate has."""
+        self._Y = Y
+        self._fold_of_row = folds.fold_of_row()
+        tested = np.flatnonzero(self._fold_of_row >= 0)
+        self._n_tested = len(tested)
+        shape = (n_settings, count + 1, Y.shape[1])
+        # Each fold has its own slots, so that threads need no lock and sums keep their order.
+        self._sums = np.zeros((len(folds), *shape))
+        self._squares = np.zeros((len(folds), *shape))
+
+        sample = tested[seeded_sample(len(tested), _SAMPLED_ROWS)]
+        self._slot_of_row = np.full(len(Y), -1)
+        self._slot_of_row[sample] = np.arange(len(sample))
+        self.sampled_residuals = np.empty((len(sample), *shape))
+
+    def record(self, fold: Fold, setting: int, components: Components) -> None:
+        """Predict a fold's test rows with what was learned from its training rows."""
+        width = max(len(components.directions), self._sums[0, 0].size)
+        for cut in blocks(len(fold.test), width, at_least=64):
+            rows = fold.test[cut]
+            self.record_paths(rows, setting, components.path(rows, self.count)[:, None])
+
+    def record_paths(self, rows: Indexes, first_setting: int, paths: Floats) -> None:
+        """Take predictions, as (rows, settings, steps, targets), for one fold or one row a fold."""
+        settings = slice(first_setting, first_setting + paths.shape[1])
+        residuals = np.subtract(self._Y[rows, None, None], paths, out=paths)
+        folds = self._fold_of_row[rows]
+        if len(rows) and folds[0] == folds[-1]:
+            self._sums[folds[0], settings] += np.einsum("r...->...", residuals)
+            self._squares[folds[0], settings] += np.einsum("r...,r...->...", residuals, residuals)
+        else:
+            self._sums[folds, settings] = residuals
+            self._squares[folds, settings] = residuals**2
+        slots = self._slot_of_row[rows]
+        self.sampled_residuals[slots[slots >= 0], settings] = residuals[slots >= 0]
+
+    def pooled(self) -> Curves:
+        count = np.array(float(self._n_tested))
+        return Curves(count, self._sums.sum(axis=0), self._squares.sum(axis=0), self._Y.var(axis=0))

@@ -1,0 +1,1 @@
+"""Moments, eigenpairs and downdates. Nothing here knows about regression."""

@@ -1,0 +1,67 @@
+"""Array types, the range of numbers that is safe, and cutting rows into blocks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indexes = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+# Between these, fourth powers of values and of their ratios stay inside float64.
+LARGEST_VALUE = 1e50
+SMALLEST_SPREAD = 1e-50
+
+_CACHED_VALUES = 2**17  # 1 MB, about a core's own cache
+
+
+def blocks(length: int, width: int, at_least: int = 1) -> Iterator[slice]:
+    """Cut `length` rows of `width` values into blocks that stay in cache."""
+    step = max(_CACHED_VALUES // max(width, 1), at_least)
+    return (slice(start, min(start + step, length)) for start in range(0, length, step))
+
+
+def take_rows(matrix: Floats, rows: Indexes) -> Floats:
+    """`matrix[rows]` for ascending rows; a view, not a copy, when they are neighbours."""
+    if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
+        return matrix[rows[0] : rows[-1] + 1]
+    return matrix.take(rows, axis=0)
+
+
+def evenly_spaced(length: int, count: int) -> Indexes:
+    """At most `count` distinct indexes, spread over `range(length)`."""
+    count = min(count, length)
+    return np.arange(count) * length // count
+
+
+def rough_centre(matrix: Floats, rows: Indexes) -> Floats:
+    """A value of each column that is typical of `rows`, to subtract before any product.
+
+    A median of a few rows costs nothing, ignores an outlier, and turns a constant column into
+    exact zeros, which a rounded mean would not.
+    """
+    few = np.sort(matrix[rows[evenly_spaced(len(rows), 5)]], axis=0)
+    centre: Floats = few[len(few) // 2]
+    return centre
+
+
+def column_squares(matrix: Floats) -> Floats:
+    """The sum of squares of each column, with no temporary copy."""
+    squares: Floats = np.einsum("ij,ij->j", matrix, matrix)
+    return squares
+
+
+def reciprocal(values: Floats) -> Floats:
+    """1/values, and 0 where a value that should be positive is not."""
+    inverse: Floats = 1 / np.where(values > SMALLEST_SPREAD**3, values, np.inf)
+    return inverse
+
+
+def seeded_sample(length: int, count: int) -> Indexes:
+    """All of `range(length)`, or always the same `count` of it, ascending."""
+    if length <= count:
+        return np.arange(length)
+    return np.sort(np.random.default_rng(0).choice(length, count, replace=False, shuffle=False))

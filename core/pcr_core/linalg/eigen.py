@@ -1,0 +1,112 @@
+"""The leading eigenpairs of a symmetric matrix, and the SVD that backs them up."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import scipy.linalg
+
+from pcr_core.linalg.arrays import EPSILON, Floats, column_squares
+from pcr_core.linalg.threads import parallel_map, shares
+
+_BLOCK = 8  # wide enough to use the cache, narrow enough to converge in few products
+_RESIDUAL = 1e-11
+_SMALL = 320  # below this order, LAPACK finds all pairs as fast as anything finds a few
+
+
+class Symmetric(Protocol):
+    """A symmetric matrix that need not be held as one."""
+
+    @property
+    def order(self) -> int: ...
+
+    def times(self, rows: Floats) -> Floats:
+        """`rows @ matrix`."""
+
+    def dense(self) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Dense:
+    matrix: Floats
+
+    @property
+    def order(self) -> int:
+        return len(self.matrix)
+
+    def times(self, rows: Floats) -> Floats:
+        # Thin products are bound by memory, so they deserve threads sooner than their flops say.
+        cuts = shares(self.order, self.matrix.size * (2 * len(rows) + 16))
+        return np.vstack(parallel_map(lambda cut: self.matrix[cut] @ rows.T, cuts)).T
+
+    def dense(self) -> Floats:
+        return self.matrix
+
+
+def leading_eigenpairs(matrix: Symmetric, count: int) -> tuple[Floats, Floats]:
+    """The `count` largest eigenvalues, descending, and their eigenvectors as columns."""
+    order = matrix.order
+    is_few = order > _SMALL and 0 < 6 * count < order
+    if is_few and (pairs := _block_lanczos(matrix, count)):
+        return pairs
+    if is_few:
+        subset = (order - count, order - 1)
+        values, vectors = scipy.linalg.eigh(
+            matrix.dense(), subset_by_index=subset, check_finite=False
+        )
+        if len(values) == count:  # LAPACK returns fewer when the cut falls inside a tie
+            return _descending(values, vectors, count)
+    return _descending(*np.linalg.eigh(matrix.dense()), count)
+
+
+def singular_triplets(matrix: Floats, longest_side: int) -> tuple[Floats, Floats, Floats]:
+    """U, δ and V of `matrix`, cut at its rank. It stands for a matrix with `longest_side`."""
+    # Largest columns first: Householder steps then keep the digits of columns in small units.
+    order = np.argsort(-column_squares(matrix), kind="stable")
+    left, values, right = np.linalg.svd(matrix[:, order], full_matrices=False)
+    rank = np.count_nonzero(values > longest_side * EPSILON * values.max(initial=0))
+    return left[:, :rank], values[:rank], right[:rank].T[np.argsort(order)]
+
+
+def _descending(values: Floats, vectors: Floats, count: int) -> tuple[Floats, Floats]:
+    return values[::-1][:count].copy(), vectors[:, ::-1][:, :count].copy()
+
+
+def _block_lanczos(matrix: Symmetric, count: int) -> tuple[Floats, Floats] | None:
+    """Rayleigh-Ritz on a growing block Krylov space; None where a dense solver should take over.
+
+    ARPACK multiplies by one vector at a time, which reads the matrix as often for an eighth of
+    the work.
+    """
+    capacity = matrix.order // 2
+    basis = np.empty((capacity, matrix.order))
+    projected = np.zeros((capacity, capacity))
+    start = np.random.default_rng(0).standard_normal((matrix.order, _BLOCK))
+    block = np.linalg.qr(start).Q.T
+    next_check = count + 3 * _BLOCK
+    for size in range(_BLOCK, capacity + 1, _BLOCK):
+        newest = slice(size - _BLOCK, size)
+        basis[newest] = block
+        known = basis[:size]
+        image = matrix.times(block)
+        projected[newest, :size] = image @ known.T
+        remainder = image - projected[newest, :size] @ known
+        if size >= next_check or size + _BLOCK > capacity:
+            values, weights = _descending(*np.linalg.eigh(projected[:size, :size]), count)
+            residuals = np.sqrt(column_squares(remainder.T @ weights[newest]))
+            if (residuals <= _RESIDUAL * values + 16 * EPSILON * values[0]).all():
+                return None if _may_hide_a_tie(values) else (values, known.T @ weights)
+            next_check = size * 1.2
+        # Once is not enough when the remainder is mostly rounding.
+        block = np.linalg.qr(remainder.T).Q.T
+        columns, triangle = np.linalg.qr((block - (block @ known.T) @ known).T)
+        if np.abs(triangle.diagonal()).min() < 1e-3:
+            return None
+        block = columns.T
+    return None
+
+
+def _may_hide_a_tie(values: Floats) -> bool:
+    """A block finds only as many copies of a repeated eigenvalue as it has vectors."""
+    first, last = values[: 1 - _BLOCK], values[_BLOCK - 1 :]
+    return bool(((first - last < 1e-8 * first) & (last > 1e-12 * values[0])).any())

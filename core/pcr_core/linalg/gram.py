@@ -1,0 +1,103 @@
+"""Inner products between rows, of which every fold is a re-centred submatrix."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcr_core.linalg.arrays import Floats, Indexes, blocks, take_rows
+from pcr_core.linalg.eigen import Dense
+from pcr_core.linalg.moments import triangular_root
+from pcr_core.linalg.threads import parallel_map, shares
+
+
+@dataclass(frozen=True)
+class ShiftedRows:
+    """Z = (matrix - shift) * weights, read in blocks of columns and never held whole."""
+
+    matrix: Floats
+    shift: Floats
+    weights: Floats
+
+    def gram(self) -> Floats:
+        """ZZᵀ."""
+
+        def add_up(share: slice) -> Floats:
+            products = (block @ block.T for block in self._blocks(share))
+            total = next(products)
+            for product in products:
+                total += product
+            return total
+
+        total, *others = parallel_map(add_up, self._shares(len(self.matrix)))
+        for other in others:
+            total += other
+        return total
+
+    def coordinates(self) -> Floats:
+        """The rows in an orthonormal basis of their span: the same geometry in n columns."""
+        roots = parallel_map(
+            lambda share: triangular_root(block.T for block in self._blocks(share)),
+            self._shares(4 * len(self.matrix)),
+        )
+        return (roots[0] if len(roots) == 1 else triangular_root([np.vstack(roots)])).T
+
+    def combine(self, row_weights: Floats) -> Floats:
+        """Zᵀ @ row_weights."""
+        pieces = parallel_map(
+            lambda share: [block.T @ row_weights for block in self._blocks(share)],
+            self._shares(2 * row_weights.shape[1]),
+        )
+        return np.vstack([block for piece in pieces for block in piece])
+
+    def _shares(self, cost_per_value: int) -> list[slice]:
+        return shares(self.matrix.shape[1], self.matrix.size * (cost_per_value + 50))
+
+    def _blocks(self, share: slice) -> Iterator[Floats]:
+        matrix, shift, weights = self.matrix[:, share], self.shift[share], self.weights[share]
+        is_weighted = (weights != 1).any()
+        for cut in blocks(len(shift), len(matrix), at_least=2 * len(matrix)):
+            block = matrix[:, cut] - shift[cut]
+            if is_weighted:
+                block *= weights[cut]
+            yield block
+
+
+class CentredGram:
+    """The inner products of the `members` of a Gram matrix, about their own mean."""
+
+    def __init__(self, gram: Floats, members: Indexes) -> None:
+        self._gram = gram
+        self._members = members
+        self.order = len(members)
+        self.means: Floats = self._uncentred_times(np.full((1, self.order), 1 / self.order))[0]
+        """Each member's mean product with the members."""
+        self.cancelled = float(self.means.sum())
+        """The norm of what centring removes."""
+        self.trace = float(gram.diagonal()[members].sum()) - self.cancelled
+
+    def times(self, rows: Floats) -> Floats:
+        return _about_row_means(self._uncentred_times(_about_row_means(rows)))
+
+    def dense(self) -> Floats:
+        products = take_rows(self._gram, self._members).take(self._members, axis=1)
+        products -= self.means
+        products -= (self.means - self.means.mean())[:, None]
+        return products
+
+    def project(self, rows: Indexes, member_weights: Floats) -> Floats:
+        """The centred products of any rows with the members, times `member_weights`."""
+        products = take_rows(self._gram, rows).take(self._members, axis=1)
+        products -= self.means
+        return _about_row_means(products) @ member_weights
+
+    def _uncentred_times(self, rows: Floats) -> Floats:
+        # Zeros for the other rows spare each fold its own copy of the matrix.
+        padded = np.zeros((len(rows), len(self._gram)))
+        padded[:, self._members] = rows
+        return Dense(self._gram).times(padded)[:, self._members]
+
+
+def _about_row_means(rows: Floats) -> Floats:
+    centred: Floats = rows - rows.mean(axis=1, keepdims=True)
+    return centred

@@ -1,0 +1,96 @@
+"""One BLAS thread, with Python threads over folds and blocks.
+
+NumPy and SciPy each bring an OpenBLAS with a spinning pool. Left alone, the two pools fight for
+the cores and can make a fit ten times slower.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import ParamSpec, TypeVar
+
+import joblib
+import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks for it)
+from threadpoolctl import ThreadpoolController
+
+Arguments = ParamSpec("Arguments")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_WORTH_A_THREAD = 2e7  # operations: about a millisecond, against the cost of starting one
+
+_this_thread = threading.local()
+_controller = cache(ThreadpoolController)
+_cores: Callable[[], int] = cache(joblib.cpu_count)  # respects a container's quota
+
+
+class _SharedBlasLimit:
+    """The limit is process-wide, so the first fit to start sets it and the last to end lifts it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._limit = ExitStack()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                self._limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limit.close()
+
+
+single_threaded_blas = _SharedBlasLimit()
+
+
+def threads_for(operations: float) -> int:
+    """How many threads a job deserves. One, inside a job that is already spread over the cores."""
+    if getattr(_this_thread, "is_worker", False):
+        return 1
+    return max(1, min(_cores(), int(operations / _WORTH_A_THREAD)))
+
+
+def shares(length: int, operations: float) -> list[slice]:
+    """Cut `range(length)` into one run for each thread that the job deserves."""
+    count = min(threads_for(operations), length)
+    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
+
+
+def parallel_map(
+    function: Callable[[Item], Result], items: Sequence[Item], operations: float = 1e18
+) -> list[Result]:
+    """Map in order. `operations` is a rough count for all items together."""
+    threads = min(threads_for(operations), len(items))
+    if threads <= 1:
+        return [function(item) for item in items]
+    # A pool for each call leaves no thread behind, so the process stays safe to fork.
+    with (
+        single_threaded_blas(),
+        ThreadPoolExecutor(threads, initializer=_become_worker) as pool,
+    ):
+        return list(pool.map(function, items))
+
+
+def _become_worker() -> None:
+    _this_thread.is_worker = True
+
+
+def once(compute: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Cache a function, so that the first thread to need a value computes it as the others wait."""
+    cached: Callable[..., Result] = cache(compute)
+    lock = threading.Lock()
+
+    def get(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        with lock:
+            return cached(*args, **kwargs)
+
+    return get

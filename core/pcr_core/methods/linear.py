@@ -1,0 +1,94 @@
+"""Linear PCR, with components in order of variance or of association with the targets."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from pcr_core.axes import principal_axes
+from pcr_core.axes.leave_one_out import leave_one_out_paths
+from pcr_core.components import Components
+from pcr_core.folds import Fold
+from pcr_core.held_out import HeldOutErrors
+from pcr_core.linalg.arrays import Indexes, blocks, column_squares, reciprocal
+from pcr_core.linalg.threads import parallel_map
+from pcr_core.methods.base import Method, Solver
+from pcr_core.problem import Problem
+from pcr_core.selection import FIRST_LIMIT
+
+if TYPE_CHECKING:
+    from pcr_core.spec import FitSpec
+
+
+class LinearMethod(Method):
+    """Least squares on the leading principal components."""
+
+    kind: Literal["linear"] = "linear"
+    """Names the method."""
+    order: Literal["variance", "association"] = "variance"
+    """`association` ranks the first `max_components` components (by default 20, or `n_components`
+    if that is more) by their squared correlation with the outcome."""
+
+    def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
+        if self.order == "variance":
+            return VarianceOrder(problem, self)
+        pool = spec.max_components or max(FIRST_LIMIT, spec.n_components or 0)
+        return AssociationOrder(problem, self, pool)
+
+    def selection_rules(self) -> tuple[str, ...]:
+        in_variance_order = ("variance", "park", "mallows_cp") if self.order == "variance" else ()
+        return super().selection_rules() + in_variance_order
+
+    @property
+    def has_std_errors(self) -> bool:
+        return self.order == "variance"
+
+
+class VarianceOrder(Solver):
+    def __init__(self, problem: Problem, method: LinearMethod) -> None:
+        self._axes = principal_axes(problem)
+        super().__init__(problem, self._axes.columns, [method])
+
+    def components(self, fold: Fold, setting: int, count: int) -> Components:
+        return self._axes.components(fold, count)
+
+    def cross_validate(self, folds: Sequence[Fold], errors: HeldOutErrors) -> None:
+        problem = self.problem
+        # Scaling changes every column when a row leaves, which is no longer a rank-one change.
+        if len(folds) == len(problem.X) > 2 and not problem.scale:
+            unsolved = set(self._downdate(errors).tolist())
+            folds = [fold for fold in folds if fold.test[0] in unsolved]
+        super().cross_validate(folds, errors)
+
+    def _downdate(self, errors: HeldOutErrors) -> Indexes:
+        """Record the leave-one-out predictions that a downdate can give; return the other rows."""
+        problem = self.problem
+        whole = self._axes.components(problem.whole, problem.largest_rank)
+        n_rows, row_size = len(problem.X), len(whole) * errors.count
+
+        def solve(cut: slice) -> Indexes:
+            rows = np.arange(cut.start, cut.stop)
+            paths, is_trusted = leave_one_out_paths(whole, problem.Y, rows, errors.count)
+            errors.record_paths(rows[is_trusted], 0, paths[:, None])
+            return rows[~is_trusted]
+
+        cuts = list(blocks(n_rows, row_size))
+        return np.concatenate(parallel_map(solve, cuts, 500 * n_rows * row_size))
+
+
+class AssociationOrder(Solver):
+    def __init__(self, problem: Problem, method: LinearMethod, pool: int) -> None:
+        self._axes = principal_axes(problem)
+        super().__init__(problem, self._axes.columns, [method])
+        self.most_components = min(pool, self.most_components)
+
+    def components(self, fold: Fold, setting: int, count: int) -> Components:
+        pool = self.most_components
+        components = self._axes.components(fold, max(count, pool))
+        targets = self.problem.Y[fold.train]
+        targets -= targets[0]  # a target that is constant in this fold becomes exactly 0
+        target_squares = column_squares(targets - targets.mean(axis=0))
+        r_squared = components.explained_squares()[:pool] @ reciprocal(target_squares)
+        order = np.arange(len(components))
+        order[:pool] = np.argsort(-r_squared, kind="stable")
+        return components.take(order[:count])

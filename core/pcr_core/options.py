@@ -1,0 +1,28 @@
+"""What every group of options shares: frozen, closed to unknown fields, strict about numbers."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic_core import PydanticCustomError
+
+
+class Options(BaseModel):
+    """A group of options. The docstring under each field is its description in the schema."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+def _refuse_lookalikes(value: object) -> object:
+    # Pydantic's strict mode would refuse these too, but also 5.0 and NumPy's integers.
+    if isinstance(value, bool | str | bytes):
+        raise PydanticCustomError("number_type", "Input should be a number")
+    return value
+
+
+NUMERIC = BeforeValidator(_refuse_lookalikes)
+LARGEST_INTEGER = 2**31 - 1
+
+Natural = Annotated[int, Field(ge=0, le=LARGEST_INTEGER), NUMERIC]
+Count = Annotated[int, Field(ge=1, le=LARGEST_INTEGER), NUMERIC]

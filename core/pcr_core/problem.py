@@ -1,0 +1,73 @@
+"""What a method is asked to solve, and the moments of each fold's training rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcr_core.columns import Columns
+from pcr_core.folds import Fold, Folds
+from pcr_core.linalg.arrays import Floats
+from pcr_core.linalg.moments import Form, Moments
+from pcr_core.linalg.threads import parallel_map
+
+_MOST_PARTS = 64  # merging them takes time that grows with the square of their number
+_SPARE_VALUES = 2**21  # 16 MB that may be used however small X is
+
+
+@dataclass(frozen=True)
+class Problem:
+    X: Floats
+    Y: Floats
+    scale: bool
+    folds: Folds | None
+
+    @property
+    def whole(self) -> Fold:
+        return Fold.whole(len(self.X))
+
+    @property
+    def largest_rank(self) -> int:
+        n_rows, n_features = self.X.shape
+        return int(min(n_rows - 1, n_features))
+
+    @property
+    def fold_cost(self) -> int:
+        """Roughly the operations of one fold: a decomposition, and a share of a pass over X."""
+        n_folds = len(self.folds) if self.folds else 1
+        return 20 * self.largest_rank**3 + 100 * self.X.size // (1 if self.scale else n_folds)
+
+
+class FoldMoments:
+    """The moments of [X | Y] over any fold's training rows, for about one pass over the data.
+
+    Where there is room, it keeps the moments of each part and merges those that a fold trains on,
+    which cancels nothing. Otherwise it takes the left-out rows away from the total.
+    """
+
+    def __init__(self, problem: Problem, form_type: type[Form], *, by_fold: bool = True) -> None:
+        X, Y = self._X, self._Y = problem.X, problem.Y
+        self._scale = problem.scale
+        form = self._form = form_type(X.shape[1], Y.shape[1])
+        parts = problem.folds.parts if problem.folds and by_fold else []
+        room = max(X.size // 2, _SPARE_VALUES)
+        if len(parts) > _MOST_PARTS or len(parts) * form.size > room:
+            parts = []
+        self._first_rows = np.array([part[0] for part in parts], dtype=np.intp)
+        self._parts = parallel_map(lambda part: form.of(X, Y, part), parts, len(X) * form.row_cost)
+        self.total = form.merge(self._parts) if parts else form.of(X, Y, np.arange(len(X)))
+
+    def columns(self, moments: Moments) -> Columns:
+        return Columns.of(moments, self._form, self._scale)
+
+    def training(self, fold: Fold) -> Moments:
+        if fold.is_whole:
+            return self.total
+        if self._parts:
+            places = fold.left_out.searchsorted(self._first_rows)
+            is_trained_on = fold.left_out.take(places, mode="clip") != self._first_rows
+            return self._form.merge([self._parts[part] for part in np.flatnonzero(is_trained_on)])
+        if len(fold.left_out) < fold.n_train:
+            left_out = self._form.of(self._X, self._Y, fold.left_out)
+            if remainder := self._form.without(self.total, left_out):
+                return remainder
+        return self._form.of(self._X, self._Y, fold.train)

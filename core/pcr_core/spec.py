@@ -1,0 +1,60 @@
+"""`FitSpec`: every option of a fit, and the combinations that make sense."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, StrictBool, model_validator
+from pydantic_core import PydanticCustomError
+
+from pcr_core.folds import CvSpec
+from pcr_core.methods.linear import LinearMethod
+from pcr_core.options import Count, Options
+from pcr_core.selection import SelectionSpec
+
+MethodSpec = Annotated[LinearMethod, Field(discriminator="kind")]
+
+
+class FitSpec(Options):
+    """How to fit. The default is linear PCR, its size chosen by 10-fold cross-validation."""
+
+    method: MethodSpec = LinearMethod()
+    """The kind of model and its settings. Linear PCR by default."""
+
+    n_components: Count | None = None
+    """Fixes the number of components. With `cv` beside it, the error curve is reported too."""
+
+    max_components: Count | None = None
+    """Upper end of the search for the number of components. Without it, the search starts at 20
+    and doubles, up to the rank, while the best number lies in its last quarter."""
+
+    selection: SelectionSpec | None = None
+    """The rule that chooses the number of components. `cv_min` by default."""
+
+    cv: CvSpec | None = None
+    """How rows are held out. Shuffled 10-fold by default, when there is a choice to make by it."""
+
+    scale: StrictBool = False
+    """Whether to divide each column by its standard deviation. Use it when units differ."""
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if conflict := self._conflict() or self.method.conflict(self):
+            raise PydanticCustomError("conflicting_options", "{conflict}", {"conflict": conflict})
+        return self
+
+    def _conflict(self) -> str | None:
+        if self.n_components and self.selection:
+            return (
+                "n_components fixes the number of components and selection chooses it; "
+                "give one of the two"
+            )
+        if self.n_components and self.max_components and self.n_components > self.max_components:
+            return (
+                f"n_components ({self.n_components}) is above max_components "
+                f"({self.max_components}); raise max_components or leave it out"
+            )
+        if self.selection and self.selection.rule not in self.method.selection_rules():
+            return (
+                f"selection rule '{self.selection.rule}' needs {self.selection.needs}; "
+                f"this method takes {' or '.join(self.method.selection_rules())}"
+            )
+        return None
