@@ -1,0 +1,1 @@
+"""The HTTP transport: routes, wire schemas and the mapping from errors to statuses."""

@@ -1,0 +1,1 @@
+"""Thin routes: each unpacks a request, calls a use case, and picks where that work runs."""

@@ -1,0 +1,139 @@
+"""What is kept about a model beside its state. Records are sent to clients as they are.
+
+Stored records outlive the code that wrote them, so a field that is added here needs a default.
+"""
+
+from datetime import datetime
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+from pcr_core import Model
+from pcr_core.spec import MethodSpec
+
+ModelId = Annotated[
+    str, Field(description="The model's id.", examples=["064135a1c2d3e49f3b7a60c4d81e25f7"])
+]
+
+
+class Record(BaseModel):
+    # JSON would turn a NaN into null, and the record could then not be read back.
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class TargetSummary(Record):
+    """The fitted equation for one target, and its errors in the target's units."""
+
+    intercept: float | None = Field(description="The prediction for a row of zeros.")
+    coefficients: list[float] | None = Field(
+        description="One for each feature, in the units of the columns before `scale`."
+    )
+    std_errors: list[float] | None = Field(
+        description="The coefficients' standard errors, for linear PCR in variance order. They "
+        "hold the components fixed and ignore the bias, so they are no test of significance."
+    )
+    rmse: float = Field(description="Root mean squared error on the training rows.")
+    r2: float = Field(description="R² on the training rows.")
+    cv_error: float | None = Field(
+        description="The model's cross-validated RMSE. Null when nothing was cross-validated."
+    )
+    cv_rmse: list[float] | None = Field(
+        description="Item k is the cross-validated RMSE with k components; item 0 predicts the "
+        "training fold's mean. Null when nothing was cross-validated."
+    )
+
+    @classmethod
+    def of(cls, model: Model, target: int) -> Self:
+        def pick(by_target: NDArray[np.float64] | None) -> object:
+            return None if by_target is None else by_target[..., target].tolist()
+
+        return cls.model_validate(
+            {
+                "intercept": pick(model.intercepts),
+                "coefficients": pick(model.coefficients),
+                "std_errors": pick(model.std_errors),
+                "rmse": pick(model.rmse),
+                "r2": pick(model.r2),
+                "cv_error": pick(model.cv_error),
+                "cv_rmse": pick(model.cv_rmse),
+            }
+        )
+
+
+class Notice(Record):
+    """Something about the data or the fit that deserves a look."""
+
+    code: str = Field(description="A stable name for the kind of notice.")
+    message: str = Field(description="What was seen, and what to do about it.")
+
+
+class _ModelFacts(Record):
+    model_id: ModelId
+    created_at: datetime = Field(description="When the model was stored, in UTC.")
+    labels: dict[str, str] = Field(description="The tags that were sent with the fit.")
+    method: MethodSpec = Field(description="The method, with the settings that were chosen.")
+    n_samples: int = Field(description="The number of training rows.")
+    n_components: int = Field(description="The number of components kept.")
+
+
+class ModelSummary(_ModelFacts):
+    """A fitted model: its equation, its errors and any notices."""
+
+    components: list[int] = Field(
+        description="The kept components in the order of use, numbered from 1 by variance."
+    )
+    feature_names: list[str] = Field(description="The features, in column order.")
+    explained_variance_ratio: list[float] = Field(
+        description="Each kept component's share of the features' total variance."
+    )
+    targets: dict[str, TargetSummary] = Field(description="The results for each target, by name.")
+    notices: list[Notice] = Field(description="What a careful analyst would point out.")
+
+    @classmethod
+    def of(
+        cls, model: Model, *, model_id: str, created_at: datetime, labels: dict[str, str]
+    ) -> Self:
+        return cls(
+            model_id=model_id,
+            created_at=created_at,
+            labels=labels,
+            method=model.method,
+            n_samples=model.n_samples,
+            n_components=model.n_components,
+            components=list(model.components),
+            feature_names=list(model.feature_names),
+            explained_variance_ratio=model.explained_variance_ratio.tolist(),
+            targets={
+                name: TargetSummary.of(model, target)
+                for target, name in enumerate(model.target_names)
+            },
+            notices=[Notice(code=notice.code, message=notice.message) for notice in model.notices],
+        )
+
+
+class ModelEntry(_ModelFacts):
+    """A model as a listing shows it."""
+
+    n_features: int = Field(description="The number of features.")
+    target_names: list[str] = Field(description="What the model predicts.")
+
+    @classmethod
+    def of(cls, summary: ModelSummary) -> Self:
+        facts = {name: getattr(summary, name) for name in _ModelFacts.model_fields}
+        return cls(
+            **facts, n_features=len(summary.feature_names), target_names=list(summary.targets)
+        )
+
+
+class ModelPage(Record):
+    """One page of the stored models, newest first."""
+
+    models: list[ModelEntry] = Field(description="The models on this page.")
+    damaged: list[str] = Field(
+        description="The ids of any others on this page whose entries cannot be read."
+    )
+    next_cursor: str | None = Field(
+        description="Send it as `cursor` to get the next page. Null on the last page."
+    )

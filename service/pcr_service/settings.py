@@ -1,0 +1,31 @@
+"""Settings, read from `PCR_*` environment variables. docs/deployment.md describes each."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, ByteSize, Field, PositiveInt, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+
+def _split_commas(value: object) -> object:
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return value
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PCR_", env_ignore_empty=True, frozen=True)
+
+    store: Path = Path("pcr-store")
+    signing_keys: Annotated[tuple[SecretStr, ...], NoDecode, BeforeValidator(_split_commas)] = ()
+    max_body_bytes: Annotated[ByteSize, Field(gt=0)] = ByteSize(512 * 2**20)
+    cache_bytes: ByteSize = ByteSize(512 * 2**20)
+    max_concurrent_fits: PositiveInt = 2
+
+    @field_validator("store", mode="before")
+    @classmethod
+    def _resolve_folder(cls, store: str | Path) -> Path:
+        # As a path, a URL would quietly become a local folder named after its scheme.
+        if "://" in str(store):
+            raise ValueError("it must be a local folder, not a URL")
+        return Path(store).expanduser().resolve()

@@ -1,0 +1,78 @@
+"""`pcr-service serve` as a process: starting, stopping, being killed, and several workers."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
+import pytest
+
+from pcr_service.cli import main
+
+
+def test_a_model_survives_a_restart(launch, store, fit, predict):
+    server = launch()
+    assert f"{server.url}/docs" in server.startup_line
+    assert str(store.resolve()) in server.startup_line
+    model_id = fit(server.client)
+    before = predict(server.client, model_id).raise_for_status().json()
+
+    server.stop(signal.SIGTERM)
+
+    assert predict(launch().client, model_id).json() == before
+
+
+def test_every_acknowledged_model_survives_kill_9(launch, fit, predict, eventually):
+    server, acknowledged = launch(), []
+
+    def fit_until_killed():
+        with suppress(httpx.TransportError):
+            while True:
+                acknowledged.append(fit(server.client))
+
+    with ThreadPoolExecutor(3) as pool:
+        writers = [pool.submit(fit_until_killed) for _ in range(3)]
+        try:
+            eventually(lambda: len(acknowledged) >= 10)
+        finally:
+            server.stop(signal.SIGKILL)
+    for writer in writers:
+        writer.result()
+
+    client = launch().client
+    page = client.get("/models", params={"limit": 1000}).json()
+    listed = {entry["model_id"] for entry in page["models"]}
+    assert listed >= set(acknowledged)
+    assert not page["damaged"]
+    assert {predict(client, model_id).status_code for model_id in listed} == {200}
+
+
+def test_workers_share_models_and_deletions(launch, fit, predict, eventually):
+    client = launch("--workers", "2").client
+    client.headers["connection"] = "close"  # so that any worker may take the next request
+    model_id = fit(client)
+
+    def statuses():
+        return {predict(client, model_id).status_code for _ in range(30)}
+
+    assert statuses() == {200}
+    client.delete(f"/models/{model_id}")
+    eventually(lambda: statuses() == {404})
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("PCR_MAX_BODY_BYTES", "lots"),
+        ("PCR_MAX_BODY_BYTES", "0"),
+        ("PCR_MAX_CONCURRENT_FITS", "0"),
+        ("PCR_STORE", "ftp://127.0.0.1/models"),
+        ("PCR_STORE", __file__),
+    ],
+    ids=["not a size", "zero size", "no fits", "URL", "file"],
+)
+def test_a_bad_setting_stops_the_start_by_name(monkeypatch, tmp_path, name, value):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv(name, value)
+    with pytest.raises(SystemExit, match=name):
+        main(["serve"])
