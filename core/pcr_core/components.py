@@ -26,20 +26,24 @@ class Components:
     target_mean: Floats
     total_squares: float
     """What the eigenvalues of all possible components would add up to."""
-    numbers: Indexes | None = None
-    """Each component's place in the decomposition, from 0, once `take` has chosen among them."""
+    taken: Indexes | None = None
+    """Set by `take`; read it as `numbers`."""
 
     def __len__(self) -> int:
         return len(self.eigenvalues)
 
+    @property
+    def numbers(self) -> Indexes:
+        """Each component's place in the decomposition that it came from, counting from 0."""
+        return np.arange(len(self)) if self.taken is None else self.taken
+
     def take(self, chosen: Indexes | slice) -> "Components":
-        numbers = np.arange(len(self)) if self.numbers is None else self.numbers
         return replace(
             self,
             directions=self.directions[:, chosen],
             eigenvalues=self.eigenvalues[chosen],
             effects=self.effects[chosen],
-            numbers=numbers[chosen],
+            taken=self.numbers[chosen],
         )
 
     def first(self, count: int) -> "Components":

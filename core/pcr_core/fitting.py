@@ -54,7 +54,6 @@ def _build_model(data: TrainingData, spec: FitSpec, solver: Solver, choice: Choi
     cv_rmse: Floats | None = None
     if choice.errors:
         cv_rmse = choice.errors.pooled().rmse[choice.setting, : choice.curve_length + 1]
-    assert components.numbers is not None
     return Model(
         spec=spec,
         method=spec.method,

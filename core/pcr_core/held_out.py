@@ -1,4 +1,4 @@
-"""The held-out errors of every candidate: each setting of a method with each number of components."""
+"""Held-out errors of every candidate: each setting of a method with each number of components."""
 
 from dataclasses import dataclass
 
@@ -60,7 +60,7 @@ class HeldOutErrors:
     def record(self, fold: Fold, setting: int, components: Components) -> None:
         """Predict a fold's test rows with what was learned from its training rows."""
         width = max(len(components.directions), self._sums[0, 0].size)
-        for cut in blocks(len(fold.test), width, at_least=64):
+        for cut in blocks(len(fold.test), width, at_least=len(components)):
             rows = fold.test[cut]
             self.record_paths(rows, setting, components.path(rows, self.count)[:, None])
 

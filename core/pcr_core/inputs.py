@@ -165,7 +165,7 @@ def _from_objects(objects: NDArray[np.object_], field: str) -> Floats:
 
 def _describe_place(place: Sequence[int | np.intp], names: Sequence[str] = ()) -> str:
     axes = [f"{axis} {index}" for axis, index in zip(("row", "column"), place, strict=False)]
-    name = f" ({quote(names[place[1]])})" if names else ""
+    name = f" ({quote(names[int(place[1])])})" if names else ""
     return f"{', '.join(axes)}{name}, counting from 0" if axes else "its top level"
 
 

@@ -129,6 +129,6 @@ class Model:
         order = match_columns(self.feature_names, names, matrix.shape[1])
         check_values(matrix, "X", self.feature_names if names is None else tuple(names))
         projected = np.empty((len(matrix), weights.shape[1]))
-        for cut in blocks(*matrix.shape, at_least=64):
+        for cut in blocks(len(matrix), matrix.shape[1], at_least=weights.shape[1]):
             projected[cut] = self.features.project(matrix[cut, order], weights)
         return projected

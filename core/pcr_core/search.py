@@ -10,7 +10,7 @@ from pcr_core.errors import OptionError
 from pcr_core.folds import Folds
 from pcr_core.held_out import HeldOutErrors
 from pcr_core.methods.base import Solver
-from pcr_core.selection import FIRST_LIMIT, CvMin, ErrorRule, SpectrumRule
+from pcr_core.selection import FIRST_LIMIT, CvMin, SpectrumRule
 from pcr_core.spec import FitSpec
 
 
@@ -27,7 +27,7 @@ class Choice:
 
 
 def needs_folds(spec: FitSpec) -> bool:
-    return spec.cv is not None or _error_rule(spec) is not None
+    return bool(spec.cv) or not (spec.n_components or isinstance(spec.selection, SpectrumRule))
 
 
 def search(solver: Solver, spec: FitSpec) -> Choice:
@@ -36,15 +36,14 @@ def search(solver: Solver, spec: FitSpec) -> Choice:
     leading = partial(solver.components, whole, 0)
 
     errors = None
-    if rule := _error_rule(spec):
-        assert folds is not None
-        errors = _widening_search(solver, folds, most, most if spec.max_components else FIRST_LIMIT)
-        count = int(rule.choose(errors.pooled())[0])
+    if spec.n_components:
+        count = spec.n_components
     elif isinstance(spec.selection, SpectrumRule):
         count = spec.selection.choose(leading, solver.problem, most)
-    else:
-        assert spec.n_components is not None
-        count = spec.n_components
+    elif folds:
+        rule = spec.selection or CvMin()
+        errors = _widening_search(solver, folds, most, most if spec.max_components else FIRST_LIMIT)
+        count = int(rule.choose(errors.pooled())[0])
 
     limit = errors.count if errors else most if folds and spec.max_components else count
     is_at_edge = count == spec.max_components and not spec.n_components
@@ -61,11 +60,6 @@ def search(solver: Solver, spec: FitSpec) -> Choice:
     if folds and not errors:
         errors = _cross_validate(solver, folds, limit)
     return Choice(0, components.first(count), errors, limit, is_at_edge and rank > count)
-
-
-def _error_rule(spec: FitSpec) -> ErrorRule | None:
-    rule = None if spec.n_components else spec.selection or CvMin()
-    return rule if isinstance(rule, ErrorRule) else None
 
 
 def _widening_search(solver: Solver, folds: Folds, most: int, limit: int) -> HeldOutErrors:

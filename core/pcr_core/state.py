@@ -6,7 +6,7 @@ The keys are the names of the model's fields, so renaming or adding one changes 
 
 import dataclasses
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any, TypeVar
 
@@ -25,7 +25,7 @@ def dump(model: object) -> dict[str, Any]:
     return {"format_version": FORMAT_VERSION, **_plain(model)}
 
 
-def load(model_type: type[Stored], stored: Mapping[str, Any]) -> Stored:
+def load(model_type: Callable[..., Stored], stored: Mapping[str, Any]) -> Stored:
     fields = dict(stored)
     version = fields.pop("format_version", None)
     if version != FORMAT_VERSION:

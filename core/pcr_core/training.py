@@ -25,7 +25,7 @@ def training_pass(components: Components, Y: Floats) -> TrainingPass:
     n_rows, (width, count) = len(Y), components.directions.shape
     kept = seeded_sample(n_rows, max(_KEPT_SCORES // count, _LEAST_KEPT_ROWS))
     kept_scores = np.empty((len(kept), count))
-    cuts = list(blocks(n_rows, width, at_least=64))
+    cuts = list(blocks(n_rows, width, at_least=count))
 
     def measure(cut: slice) -> Floats:
         scores = components.scores(np.arange(cut.start, cut.stop))

@@ -96,7 +96,7 @@ def _block_lanczos(matrix: Symmetric, count: int) -> tuple[Floats, Floats] | Non
             residuals = np.sqrt(column_squares(remainder.T @ weights[newest]))
             if (residuals <= _RESIDUAL * values + 16 * EPSILON * values[0]).all():
                 return None if _may_hide_a_tie(values) else (values, known.T @ weights)
-            next_check = size * 1.2
+            next_check = size + size // 5
         # Once is not enough when the remainder is mostly rounding.
         block = np.linalg.qr(remainder.T).Q.T
         columns, triangle = np.linalg.qr((block - (block @ known.T) @ known).T)

@@ -7,6 +7,7 @@ A `Form` says which products are kept.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -173,8 +174,7 @@ class Root(Form):
 
 def triangular_root(row_blocks: Iterable[Floats]) -> Floats:
     """R of the QR decomposition of the stacked blocks, holding one block at a time."""
-    remaining = iter(row_blocks)
-    root = np.linalg.qr(next(remaining), mode="r")
-    for block in remaining:
-        root = np.linalg.qr(np.vstack([root, block]), mode="r")
-    return root
+    stack: list[Floats] = []
+    for block in row_blocks:
+        stack = [cast("Floats", np.linalg.qr(np.vstack([*stack, block]), mode="r"))]
+    return stack[0]

@@ -7,7 +7,7 @@ the cores and can make a fit ten times slower.
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from typing import ParamSpec, TypeVar
 
@@ -26,6 +26,23 @@ _controller = cache(ThreadpoolController)
 _cores: Callable[[], int] = cache(joblib.cpu_count)  # respects a container's quota
 
 
+def _limit_blas() -> AbstractContextManager[object]:
+    limit: AbstractContextManager[object] = _controller().limit(limits=1, user_api="blas")
+    return limit
+
+
+@contextmanager
+def _limit_from_own_thread() -> Iterator[None]:
+    """threadpoolctl lets only the thread that set a limit lift it, and any fit may end last."""
+    with ThreadPoolExecutor(1) as keeper:
+        limit = ExitStack()
+        keeper.submit(lambda: limit.enter_context(_limit_blas())).result()
+        try:
+            yield
+        finally:
+            keeper.submit(limit.close).result()
+
+
 class _SharedBlasLimit:
     """The limit is process-wide, so the first fit to start sets it and the last to end lifts it."""
 
@@ -38,7 +55,7 @@ class _SharedBlasLimit:
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if not self._holders:
-                self._limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+                self._limit.enter_context(_limit_from_own_thread())
             self._holders += 1
         try:
             yield
@@ -82,6 +99,7 @@ def parallel_map(
 
 def _become_worker() -> None:
     _this_thread.is_worker = True
+    _limit_blas()  # for MKL and OpenMP builds, whose limit belongs to the thread
 
 
 def once(compute: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

@@ -14,8 +14,8 @@ from pcr_core.notices.rows import neighbour_likeness, straddling_repeats
 from pcr_core.search import Choice
 from pcr_core.spec import FitSpec
 
-_UNEVEN_SPREAD = 50
-_SERIAL_LIKENESS = 0.6
+_UNEVEN_SPREAD = 60  # raw spectra reach 45
+_SERIAL_LIKENESS = 0.7  # spectra measured in batches reach 0.6
 
 
 @dataclass(frozen=True)

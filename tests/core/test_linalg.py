@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from pcr_core.linalg.downdate import downdated_eigenpairs
+from pcr_core.linalg.eigen import Dense, leading_eigenpairs
+from pcr_core.linalg.moments import Marginal, Root, Scatter
+
+ORDER = 500
+
+
+@pytest.mark.parametrize(
+    "spectrum",
+    [
+        pytest.param(0.9 ** np.arange(ORDER), id="decaying"),
+        pytest.param(np.linspace(2, 1, ORDER), id="flat"),
+        pytest.param(np.r_[3.0, 2.0, np.zeros(ORDER - 2)], id="low-rank"),
+        pytest.param(np.r_[np.full(15, 2.0), 0.5 ** np.arange(ORDER - 15)], id="long-tie"),
+        pytest.param(np.ones(ORDER), id="identity"),
+        pytest.param(np.zeros(ORDER), id="zero"),
+    ],
+)
+@pytest.mark.parametrize("is_rotated", [False, True])
+def test_leading_eigenpairs(spectrum, is_rotated):
+    basis = np.linalg.qr(np.random.default_rng(1).standard_normal((ORDER, ORDER))).Q
+    matrix = basis * spectrum @ basis.T if is_rotated else np.diag(spectrum)
+    values, vectors = leading_eigenpairs(Dense(matrix), 20)
+    assert_allclose(values, spectrum[:20], atol=1e-12)
+    assert_allclose(matrix @ vectors, vectors * values, atol=1e-10)
+    assert_allclose(vectors.T @ vectors, np.eye(20), atol=1e-12)
+
+
+def test_downdates_match_a_dense_solver_and_doubt_only_degenerate_rows():
+    eigenvalues = 0.6 ** np.arange(30)
+    removed = np.random.default_rng(0).standard_normal((40, 30)) * np.sqrt(eigenvalues / 100)
+    removed[0, 2] = 0
+    removed[1, 2] = 1e-9
+    values, vectors, is_trusted = downdated_eigenpairs(eigenvalues, removed, 10)
+    assert is_trusted[1:].all()
+    for row in np.flatnonzero(is_trusted):
+        matrix = np.diag(eigenvalues) - np.outer(removed[row], removed[row])
+        assert_allclose(values[row], np.linalg.eigvalsh(matrix)[::-1][:10], rtol=1e-12)
+        assert_allclose(vectors[row] @ matrix, vectors[row] * values[row, :, None], atol=1e-13)
+
+
+@pytest.mark.parametrize("form_type", [Scatter, Marginal, Root])
+def test_merged_moments_are_those_of_all_rows(form_type):
+    table = np.random.default_rng(0).standard_normal((50, 5)) + 1e6
+    form = form_type(3, 2)
+    parts = [form.of(table[:, :3], table[:, 3:], rows) for rows in np.split(np.arange(50), [1, 20])]
+    merged = form.merge(parts)
+    scatter = 49 * np.cov(table.T)
+    expected = np.vstack([scatter.diagonal(), scatter[3:]]) if form_type is Marginal else scatter
+    products = merged.products.T @ merged.products if form_type is Root else merged.products
+    assert_allclose(merged.mean, table.mean(axis=0), rtol=1e-15)
+    assert_allclose(products, expected, atol=1e-7)
+
+
+def test_moments_are_subtracted_only_where_no_digits_cancel():
+    table = np.random.default_rng(0).standard_normal((50, 3))
+    table[0] *= 1e6
+    form = Scatter(2, 1)
+
+    def moments(first, last):
+        return form.of(table[:, :2], table[:, 2:], np.arange(first, last))
+
+    assert_allclose(form.without(moments(0, 50), moments(45, 50)).products, moments(0, 45).products)
+    assert form.without(moments(0, 50), moments(0, 5)) is None
