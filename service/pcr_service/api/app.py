@@ -36,6 +36,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         lifespan=lifespan,
         redoc_url=None,
         redirect_slashes=False,
+        # Left on, FastAPI looks for an OpenTelemetry provider again in every request.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         # Generated clients take their method and class names from these two.
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,

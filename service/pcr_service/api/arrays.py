@@ -4,38 +4,52 @@ Only types and shapes are checked here. NaN and infinity pass, for the core to r
 """
 
 import struct
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AfterValidator, Field, GetPydanticSchema, StrictFloat
+from pydantic import (
+    AfterValidator,
+    Field,
+    GetPydanticSchema,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
+_Number = Annotated[float, Field(strict=True, allow_inf_nan=True)]
 # Without fail_fast, a matrix of strings would cost one error object for each cell.
-_Numbers = Annotated[list[StrictFloat], Field(min_length=1, fail_fast=True)]
+_Numbers = Annotated[list[_Number], Field(min_length=1, fail_fast=True)]
 _Rows = Annotated[list[_Numbers], Field(min_length=1, fail_fast=True)]
 
 
-def _to_matrix(rows: list[list[float]]) -> NDArray[np.float64]:
-    width = len(rows[0])
-    matrix = np.empty((len(rows), width))
-    pack_row = struct.Struct(f"{width}d").pack_into  # twice as fast as np.array(rows)
-    buffer = matrix.data
-    for index, row in enumerate(rows):
-        if len(row) != width:
-            raise ValueError(
-                f"row {index} has length {len(row)} but row 0 has length {width}; "
-                "every row needs one number for each feature"
-            )
-        pack_row(buffer, index * width * matrix.itemsize, *row)
-    return matrix
+def _to_matrix(rows: Any, check_each_cell: ValidatorFunctionWrapHandler) -> NDArray[np.float64]:
+    """Pack parsed JSON into a matrix, much faster than checking it and calling `np.array`.
+
+    `struct` refuses all that is not a row of numbers of the right length, except that it reads
+    true and false as 1 and 0. So cells are checked one by one only to find a fault or a boolean.
+    """
+    try:
+        pack_row = struct.Struct(f"{len(rows[0])}d").pack
+        cells = np.frombuffer(bytearray().join([pack_row(*row) for row in rows]))
+    except (struct.error, TypeError, LookupError):
+        check_each_cell(rows)
+        raise ValueError(_describe_ragged(rows)) from None
+    if not cells.size or ((cells == 0) | (cells == 1)).any():
+        check_each_cell(rows)
+    return cells.reshape(len(rows), -1)
 
 
-def _sent_as(wire_type: Any, convert: Callable[[Any], NDArray[np.float64]]) -> GetPydanticSchema:
-    return GetPydanticSchema(
-        lambda _, handler: handler.generate_schema(Annotated[wire_type, AfterValidator(convert)])
+def _describe_ragged(rows: list[list[float]]) -> str:
+    odd = next(index for index, row in enumerate(rows) if len(row) != len(rows[0]))
+    return (
+        f"row {odd} has length {len(rows[odd])} but row 0 has length {len(rows[0])}; "
+        "every row needs one number for each feature"
     )
 
 
-Vector = Annotated[NDArray[np.float64], _sent_as(_Numbers, np.array)]
-Matrix = Annotated[NDArray[np.float64], _sent_as(_Rows, _to_matrix)]
+def _sent_as(wire_type: Any) -> GetPydanticSchema:
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(wire_type))
+
+
+Vector = Annotated[NDArray[np.float64], _sent_as(Annotated[_Numbers, AfterValidator(np.array)])]
+Matrix = Annotated[NDArray[np.float64], _sent_as(Annotated[_Rows, WrapValidator(_to_matrix)])]
