@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pcr_core.errors import DataError, counted, quote, quote_some
-from pcr_core.linalg.arrays import LARGEST_VALUE, Floats
+from pcr_core.linalg.arrays import LARGEST_VALUE, SMALLEST_SPREAD, Floats
 from pcr_core.linalg.moments import varies
 
 
@@ -140,8 +140,8 @@ def _check_target(name: str, values: Floats, n_rows: int) -> None:
     if not varies(values[0], (values - values[0]).std()):
         raise DataError(
             "constant_target",
-            f"{shown} is {values[0]:g} in every row, so there is nothing to predict; "
-            "a target needs at least two different values.",
+            f"{shown} is {values[0]:g} in every row (or varies by less than {SMALLEST_SPREAD:g}), "
+            "so there is nothing to predict; a target needs at least two different values.",
             field,
         )
 

@@ -1,16 +1,26 @@
 """What every group of options shares: frozen, closed to unknown fields, strict about numbers."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic_core import PydanticCustomError
+
+
+def _require_tags(schema: dict[str, Any]) -> None:
+    # A tag has a default for Python's sake, but JSON cannot pick a union's member without it.
+    if tags := [name for name, field in schema["properties"].items() if "const" in field]:
+        schema["required"] = [*tags, *schema.get("required", [])]
 
 
 class Options(BaseModel):
     """A group of options. The docstring under each field is its description in the schema."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        json_schema_extra=_require_tags,
     )
 
 

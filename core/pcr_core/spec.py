@@ -16,7 +16,7 @@ MethodSpec = Annotated[LinearMethod, Field(discriminator="kind")]
 class FitSpec(Options):
     """How to fit. The default is linear PCR, its size chosen by 10-fold cross-validation."""
 
-    method: MethodSpec = LinearMethod()
+    method: MethodSpec = Field(default_factory=LinearMethod)
     """The kind of model and its settings. Linear PCR by default."""
 
     n_components: Count | None = None
