@@ -36,9 +36,14 @@ class Columns:
         return self.varying / self.divisor
 
     @property
+    def squares(self) -> Floats:
+        """Each column's sum of squares, once centred and divided."""
+        return (self.count - 1) * np.square(self.spread / self.divisor)
+
+    @property
     def total_squares(self) -> float:
         """The sum of all eigenvalues."""
-        return float((self.count - 1) * np.square(self.spread / self.divisor).sum())
+        return float(self.squares.sum())
 
     def project(self, X: Floats, rows: Indexes, directions: Floats) -> Floats:
         return (take_rows(X, rows) - self.centre) @ (directions / self.divisor[:, None])

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcr_core.linalg.arrays import Floats, Indexes
+from pcr_core.columns import Columns
+from pcr_core.linalg.arrays import Floats, Indexes, column_squares
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Components:
     target_mean: Floats
     total_squares: float
     """What the eigenvalues of all possible components would add up to."""
+    patterns: Floats | None = None
+    """The slope of each feature on each score, where that is not the direction itself."""
+    own_loadings: Floats | None = None
+    """What the method calls its loadings, where that is neither of the above."""
     taken: Indexes | None = None
     """Set by `take`; read it as `numbers`."""
 
@@ -37,10 +42,19 @@ class Components:
         """Each component's place in the decomposition that it came from, counting from 0."""
         return np.arange(len(self)) if self.taken is None else self.taken
 
+    @property
+    def loadings(self) -> Floats:
+        return next(m for m in (self.own_loadings, self.patterns, self.directions) if m is not None)
+
+    @property
+    def explained_shares(self) -> Floats:
+        """The share of the features' variance that each score accounts for."""
+        lengths = 1 if self.patterns is None else column_squares(self.patterns)
+        return self.eigenvalues * lengths / self.total_squares
+
     def take(self, chosen: Indexes | slice) -> "Components":
         return replace(
-            self,
-            directions=self.directions[:, chosen],
+            self._with_vectors(lambda vectors: vectors[:, chosen]),
             eigenvalues=self.eigenvalues[chosen],
             effects=self.effects[chosen],
             taken=self.numbers[chosen],
@@ -49,14 +63,18 @@ class Components:
     def first(self, count: int) -> "Components":
         return self.take(slice(count))
 
+    def above_rounding(self, columns: Columns) -> "Components":
+        """Without the last components, if they are only the rounding of the stored values."""
+        is_real = np.sqrt(self.eigenvalues) > columns.rounding_along(self.directions)
+        return self.first(int(np.flatnonzero(is_real).max(initial=0)) + 1)
+
     def with_fixed_signs(self) -> "Components":
-        """Make the largest entry of each direction positive; the first, where several tie."""
-        sizes = np.abs(self.directions)
+        """Make the largest loading of each component positive; the first, where several tie."""
+        sizes = np.abs(self.loadings)
         largest = (sizes >= (1 - 1e-6) * sizes.max(axis=0)).argmax(axis=0)
-        signs = np.sign(self.directions[largest, np.arange(len(self))])
-        return replace(
-            self, directions=self.directions * signs, effects=self.effects * signs[:, None]
-        )
+        signs = np.sign(self.loadings[largest, np.arange(len(self))])
+        flipped = self._with_vectors(lambda vectors: vectors * signs)
+        return replace(flipped, effects=self.effects * signs[:, None])
 
     def scores(self, rows: Indexes) -> Floats:
         return self.project(rows, self.directions)
@@ -68,6 +86,14 @@ class Components:
     def explained_squares(self) -> Floats:
         """What each component takes off each target's residual sum of squares."""
         return self.effects**2 * self.eigenvalues[:, None]
+
+    def _with_vectors(self, change: Callable[[Floats], Floats]) -> "Components":
+        return replace(
+            self,
+            directions=change(self.directions),
+            patterns=None if self.patterns is None else change(self.patterns),
+            own_loadings=None if self.own_loadings is None else change(self.own_loadings),
+        )
 
 
 def cumulative_path(target_mean: Floats, scores: Floats, effects: Floats, count: int) -> Floats:

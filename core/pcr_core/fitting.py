@@ -1,6 +1,7 @@
 """`fit`: check the data, let the method's solver be searched, and build the model."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,14 +9,14 @@ from numpy.typing import ArrayLike
 from pcr_core.errors import DataError
 from pcr_core.folds import make_folds
 from pcr_core.inputs import TrainingData
-from pcr_core.linalg.arrays import SMALLEST_SPREAD, Floats
+from pcr_core.linalg.arrays import SMALLEST_SPREAD
 from pcr_core.linalg.threads import single_threaded_blas
 from pcr_core.methods.base import Solver
-from pcr_core.model import Model
-from pcr_core.notices import collect_notices
+from pcr_core.model import Candidate, Model
+from pcr_core.notices.collect import collect_notices
 from pcr_core.problem import Problem
-from pcr_core.search import Choice, needs_folds, search
-from pcr_core.spec import FitSpec
+from pcr_core.search import Choice, Validation, needs_folds, search
+from pcr_core.spec import FitSpec, MethodSpec
 from pcr_core.training import training_pass
 
 
@@ -51,28 +52,45 @@ def _build_model(data: TrainingData, spec: FitSpec, solver: Solver, choice: Choi
     components = choice.components.with_fixed_signs()
     training = training_pass(components, data.Y)
     n_rows = len(data.X)
-    cv_rmse: Floats | None = None
-    if choice.errors:
-        cv_rmse = choice.errors.pooled().rmse[choice.setting, : choice.curve_length + 1]
+    validation = choice.validation
+    curve = validation.curves.rmse[choice.setting, : choice.last_step + 1] if validation else None
     return Model(
         spec=spec,
-        method=spec.method,
+        method=cast("MethodSpec", solver.settings[choice.setting]),
         n_samples=n_rows,
         feature_names=data.feature_names,
         target_names=data.target_names,
         y_is_vector=data.y_is_vector,
         features=solver.features(choice.setting),
         directions=components.directions,
+        patterns=components.patterns,
+        own_loadings=components.own_loadings,
         effects=components.effects,
         target_mean=components.target_mean,
         components=tuple((components.numbers + 1).tolist()),
         eigenvalues=components.eigenvalues,
-        explained_variance_ratio=components.eigenvalues / components.total_squares,
+        explained_variance_ratio=components.explained_shares,
         scores=training.scores,
         score_rows=training.rows,
         rmse=np.sqrt(training.residual_squares / n_rows),
         r2=1 - training.residual_squares / (n_rows * data.Y.var(axis=0)),
-        cv_error=None if cv_rmse is None else cv_rmse[len(components)],
-        cv_rmse=cv_rmse,
+        cv_error=None if curve is None else curve[choice.step],
+        cv_rmse=None if spec.method.keeps_every_component else curve,
+        tuning=_candidates(solver, validation) if validation and spec.method.needs_tuning else (),
+        details=solver.details(choice.setting, components, data.feature_names, data.target_names),
         notices=collect_notices(data, spec, solver, choice),
+    )
+
+
+def _candidates(solver: Solver, validation: Validation) -> tuple[Candidate, ...]:
+    curves = validation.curves
+    return tuple(
+        Candidate(
+            method=cast("MethodSpec", method),
+            n_components=None if method.keeps_every_component else step,
+            cv_error=tuple(rmse[step].tolist()),
+        )
+        for method, step, rmse in zip(
+            solver.settings, validation.merit(curves).tolist(), curves.rmse, strict=True
+        )
     )

@@ -1,6 +1,6 @@
 """Held-out errors of every candidate: each setting of a method with each number of components."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,10 @@ class Curves:
     sums: Floats
     squares: Floats
     target_variance: Floats
+
+    def up_to(self, step: int) -> "Curves":
+        kept = np.s_[..., : step + 1, :]
+        return replace(self, sums=self.sums[kept], squares=self.squares[kept])
 
     @property
     def rmse(self) -> Floats:

@@ -10,9 +10,13 @@ from pcr_core.linalg.arrays import Indexes
 
 
 def match_columns(
-    known: tuple[str, ...], given: Sequence[str] | None, width: int
+    known: tuple[str, ...], used: Indexes | None, given: Sequence[str] | None, width: int
 ) -> Indexes | slice:
-    """Where each known feature is among `width` columns, which `given` names if it is there."""
+    """Where each used feature is among `width` columns.
+
+    Without `given` names, the columns must be all the `known` features. With them, known features
+    that the model does not use may be left out.
+    """
     if given is None:
         if width != len(known):
             raise DataError(
@@ -21,14 +25,15 @@ def match_columns(
                 f"{counted(len(known), 'feature')}; give one column for each.",
                 "X",
             )
-        return slice(None)
+        return slice(None) if used is None else used
     if width == len(known) and tuple(given) == known:
-        return slice(None)
+        return slice(None) if used is None else used
 
     given = checked_names(given, width, "feature_names", "X")
     places = {name: column for column, name in enumerate(given)}
     known_set = set(known)
-    missing = [name for name in known if name not in places]
+    needed = known if used is None else [known[column] for column in used.tolist()]
+    missing = [name for name in needed if name not in places]
     if unknown := [name for name in given if name not in known_set]:
         raise DataError(
             "unknown_feature",
@@ -42,4 +47,4 @@ def match_columns(
             f"feature_names lacks {quote_some(missing)}, which the model needs.",
             "feature_names",
         )
-    return np.array([places[name] for name in known])
+    return np.array([places[name] for name in needed])

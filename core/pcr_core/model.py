@@ -3,18 +3,29 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pcr_core import state
-from pcr_core.features import ColumnFeatures
+from pcr_core.details import Details
+from pcr_core.features import ColumnFeatures, Features
 from pcr_core.inputs import as_matrix, check_values, column_names, default_names
 from pcr_core.linalg.arrays import Floats, Indexes, blocks
 from pcr_core.matching import match_columns
 from pcr_core.notices import Notice
 from pcr_core.spec import FitSpec, MethodSpec
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A setting that was tried, at the number of components with which it competed."""
+
+    method: MethodSpec
+    n_components: int | None
+    cv_error: tuple[float, ...]
+    """One for each target."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,10 +42,14 @@ class Model:
     y_is_vector: bool
 
     # A prediction is target_mean + features(x) @ directions @ effects.
-    features: ColumnFeatures
+    features: Features
     directions: Floats
     effects: Floats
     target_mean: Floats
+
+    patterns: Floats | None
+    own_loadings: Floats | None
+    """These two are as in `Components`."""
 
     components: tuple[int, ...]
     """The kept components, numbered from 1, in their order of use."""
@@ -49,6 +64,9 @@ class Model:
     cv_error: Floats | None
     cv_rmse: Floats | None
     """Row k is the held-out error with k components."""
+    tuning: tuple[Candidate, ...]
+    """Empty unless a setting was chosen by cross-validation."""
+    details: Details
     notices: tuple[Notice, ...]
 
     def __post_init__(self) -> None:
@@ -68,29 +86,36 @@ class Model:
     @property
     def loadings(self) -> Floats | None:
         """One column for each component, over the features after scaling."""
-        return self.directions
+        if not (columns := self._columns):
+            return None
+        vectors = next(
+            m for m in (self.own_loadings, self.patterns, self.directions) if m is not None
+        )
+        return columns.for_every_column(vectors, len(self.feature_names))
 
     @property
     def coefficients(self) -> Floats | None:
-        """One row for each feature, in the units of the data."""
-        return self.features.in_original_units(self._weights)
+        """One row for each feature, in the units of the data. None for a kernel model."""
+        if not (columns := self._columns):
+            return None
+        slopes = columns.in_original_units(self._weights)
+        return columns.for_every_column(slopes, len(self.feature_names))
 
     @property
     def intercepts(self) -> Floats | None:
-        coefficients = self.coefficients
-        if coefficients is None:
+        if not (columns := self._columns):
             return None
-        return self.target_mean - self.features.centre @ coefficients
+        return self.target_mean - columns.centre @ columns.in_original_units(self._weights)
 
     @property
     def std_errors(self) -> Floats | None:
         """Of the coefficients, holding the components fixed. None if no residual is free."""
         freedom = self.n_samples - self.n_components - 1
-        if not self.method.has_std_errors or freedom < 1:
+        if not (self._columns and self.method.has_std_errors and freedom):
             return None
         unit_errors = np.sqrt(self.directions**2 @ (1 / self.eigenvalues))
         sigma = self.rmse * np.sqrt(self.n_samples / freedom)
-        return self.features.in_original_units(np.outer(unit_errors, sigma))
+        return self._columns.in_original_units(np.outer(unit_errors, sigma))
 
     def predict(self, X: ArrayLike, feature_names: Sequence[str] | None = None) -> Floats:
         """Predictions, shaped like the `y` of the fit. Named columns may come in any order."""
@@ -114,6 +139,12 @@ class Model:
         """About how much memory the model takes."""
         return state.size_of(self)
 
+    @property
+    def _columns(self) -> ColumnFeatures | None:
+        """The features, if they are the caller's own columns."""
+        is_linear = self.method.has_coefficients and isinstance(self.features, ColumnFeatures)
+        return cast("ColumnFeatures", self.features) if is_linear else None
+
     @cached_property
     def _weights(self) -> Floats:
         return self.directions @ self.effects
@@ -126,9 +157,11 @@ class Model:
         if names is None and self._has_own_names:
             names = column_names(X)
         matrix = as_matrix(X)
-        order = match_columns(self.feature_names, names, matrix.shape[1])
+        order = match_columns(self.feature_names, self.features.used, names, matrix.shape[1])
         check_values(matrix, "X", self.feature_names if names is None else tuple(names))
         projected = np.empty((len(matrix), weights.shape[1]))
-        for cut in blocks(len(matrix), matrix.shape[1], at_least=weights.shape[1]):
+        for cut in blocks(
+            len(matrix), max(matrix.shape[1], len(weights)), at_least=weights.shape[1]
+        ):
             projected[cut] = self.features.project(matrix[cut, order], weights)
         return projected

@@ -24,6 +24,11 @@ class Options(BaseModel):
     )
 
 
+def conflicting(reason: str) -> PydanticCustomError:
+    """The error for options that are each valid, but not together."""
+    return PydanticCustomError("conflicting_options", "{reason}", {"reason": reason})
+
+
 def _refuse_lookalikes(value: object) -> object:
     # Pydantic's strict mode would refuse these too, but also 5.0 and NumPy's integers.
     if isinstance(value, bool | str | bytes):

@@ -6,7 +6,7 @@ import numpy as np
 
 from pcr_core.columns import Columns
 from pcr_core.folds import Fold, Folds
-from pcr_core.linalg.arrays import Floats
+from pcr_core.linalg.arrays import Floats, RowSource
 from pcr_core.linalg.moments import Form, Moments
 from pcr_core.linalg.threads import parallel_map
 
@@ -44,17 +44,25 @@ class FoldMoments:
     which cancels nothing. Otherwise it takes the left-out rows away from the total.
     """
 
-    def __init__(self, problem: Problem, form_type: type[Form], *, by_fold: bool = True) -> None:
-        X, Y = self._X, self._Y = problem.X, problem.Y
+    def __init__(
+        self,
+        problem: Problem,
+        form_type: type[Form],
+        *,
+        by_fold: bool = True,
+        source: RowSource | None = None,
+    ) -> None:
+        """`source` takes the place of X. Without `by_fold`, little but the total is wanted."""
+        X, Y = self._X, self._Y = source or problem.X, problem.Y
         self._scale = problem.scale
         form = self._form = form_type(X.shape[1], Y.shape[1])
         parts = problem.folds.parts if problem.folds and by_fold else []
-        room = max(X.size // 2, _SPARE_VALUES)
+        room = max(problem.X.size // 2, _SPARE_VALUES)
         if len(parts) > _MOST_PARTS or len(parts) * form.size > room:
             parts = []
         self._first_rows = np.array([part[0] for part in parts], dtype=np.intp)
-        self._parts = parallel_map(lambda part: form.of(X, Y, part), parts, len(X) * form.row_cost)
-        self.total = form.merge(self._parts) if parts else form.of(X, Y, np.arange(len(X)))
+        self._parts = parallel_map(lambda part: form.of(X, Y, part), parts, len(Y) * form.row_cost)
+        self.total = form.merge(self._parts) if parts else form.of(X, Y, np.arange(len(Y)))
 
     def columns(self, moments: Moments) -> Columns:
         return Columns.of(moments, self._form, self._scale)

@@ -1,5 +1,6 @@
 """Choose a setting and a number of components, and cross-validate what the request asks for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,10 +9,39 @@ import numpy as np
 from pcr_core.components import Components
 from pcr_core.errors import OptionError
 from pcr_core.folds import Folds
-from pcr_core.held_out import HeldOutErrors
+from pcr_core.held_out import Curves, HeldOutErrors
+from pcr_core.linalg.arrays import Floats, Indexes
 from pcr_core.methods.base import Solver
-from pcr_core.selection import FIRST_LIMIT, CvMin, SpectrumRule
+from pcr_core.selection import FIRST_LIMIT, CvMin, ErrorRule, SpectrumRule, first_lowest
 from pcr_core.spec import FitSpec
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Held-out errors, and how a candidate is picked from them."""
+
+    errors: HeldOutErrors
+    limit: int
+    """The last step that counts."""
+    steps: Callable[[Curves], Indexes]
+    """The step that each setting would use."""
+    merit: Callable[[Curves], Indexes]
+    """The step at which each setting competes with the others."""
+
+    @property
+    def curves(self) -> Curves:
+        return self.errors.pooled().up_to(self.limit)
+
+    def losses(self, curves: Curves) -> Floats:
+        loss = curves.loss
+        steps = np.broadcast_to(self.merit(curves), loss.shape[:-1])
+        return np.take_along_axis(loss, steps[..., None], axis=-1)[..., 0]
+
+    def ranking(self) -> list[int]:
+        """The settings, best first."""
+        losses = self.losses(self.curves)
+        best = int(first_lowest(losses))
+        return [best, *(other for other in np.argsort(losses).tolist() if other != best)]
 
 
 @dataclass(frozen=True)
@@ -19,59 +49,108 @@ class Choice:
     setting: int
     components: Components
     """The kept components, learned from all rows."""
-    errors: HeldOutErrors | None
-    curve_length: int
-    """The most components that the error curve reports on: never more than the rank."""
-    is_cut_short: bool
+    step: int
+    """Where the model lies on its error curve."""
+    last_step: int
+    """Where that curve ends: never past the rank."""
+    validation: Validation | None
+    is_cut_short: bool = False
     """Whether `max_components` stopped the search where the rank would have let it go on."""
 
 
 def needs_folds(spec: FitSpec) -> bool:
-    return bool(spec.cv) or not (spec.n_components or isinstance(spec.selection, SpectrumRule))
+    return bool(spec.cv or spec.method.needs_tuning or _error_rule(spec))
 
 
 def search(solver: Solver, spec: FitSpec) -> Choice:
     whole, folds = solver.problem.whole, solver.problem.folds
     most = min(spec.max_components or solver.most_components, solver.most_components)
-    leading = partial(solver.components, whole, 0)
 
-    errors = None
-    if spec.n_components:
-        count = spec.n_components
-    elif isinstance(spec.selection, SpectrumRule):
-        count = spec.selection.choose(leading, solver.problem, most)
-    elif folds:
-        rule = spec.selection or CvMin()
-        errors = _widening_search(solver, folds, most, most if spec.max_components else FIRST_LIMIT)
-        count = int(rule.choose(errors.pooled())[0])
+    if spec.method.keeps_every_component:
+        validation = _validate_at(solver, np.ones(len(solver.settings), dtype=np.intp), 1)
+        setting = validation.ranking()[0] if validation else 0
+        return Choice(setting, solver.components(whole, setting, most), 1, 1, validation)
 
-    limit = errors.count if errors else most if folds and spec.max_components else count
-    is_at_edge = count == spec.max_components and not spec.n_components
-    components = leading(limit + is_at_edge)
-    rank = len(components)
-    if spec.n_components and rank < count:
-        raise OptionError(
-            "too_many_components",
-            f"n_components is {count}, but the centred data has rank {rank}; "
-            f"the largest that works is {rank}.",
-            "n_components",
-        )
-    limit = min(limit, rank)
-    if folds and not errors:
-        errors = _cross_validate(solver, folds, limit)
-    return Choice(0, components.first(count), errors, limit, is_at_edge and rank > count)
+    if folds and (rule := _error_rule(spec)):
+        validation = _widening_search(solver, folds, rule, most, most if spec.max_components else 0)
+        counts = validation.steps(validation.curves)
+    else:
+        counts = _counts_without_folds(solver, spec, most)
+        # A fixed number that no setting can reach is about to be refused: spare it the folds.
+        limit = most if spec.max_components else int(counts.max())
+        validation = _validate_at(solver, counts, limit) if counts.max() <= most else None
+    return _fit_the_best(solver, spec, counts, validation)
 
 
-def _widening_search(solver: Solver, folds: Folds, most: int, limit: int) -> HeldOutErrors:
+def _error_rule(spec: FitSpec) -> ErrorRule | None:
+    if spec.n_components or spec.method.keeps_every_component:
+        return None
+    rule = spec.selection or CvMin()
+    return rule if isinstance(rule, ErrorRule) else None
+
+
+def _counts_without_folds(solver: Solver, spec: FitSpec, most: int) -> Indexes:
+    problem, rule = solver.problem, spec.selection
+    if not isinstance(rule, SpectrumRule):
+        return np.full(len(solver.settings), spec.n_components)
+    settings = range(len(solver.settings))
+    leading = (partial(solver.components, problem.whole, setting) for setting in settings)
+    return np.array([rule.choose(components, problem, most) for components in leading])
+
+
+def _validate_at(solver: Solver, steps: Indexes, limit: int) -> Validation | None:
+    if not (folds := solver.problem.folds):
+        return None
+    errors = _cross_validate(solver, folds, limit)
+    return Validation(errors, limit, steps=lambda _: steps, merit=lambda _: steps)
+
+
+def _widening_search(
+    solver: Solver, folds: Folds, rule: ErrorRule, most: int, first_limit: int
+) -> Validation:
     """Double the limit while the lowest error lies in its last quarter."""
+    limit, errors = first_limit or min(FIRST_LIMIT, most), None
     while True:
-        errors = _cross_validate(solver, folds, min(limit, most))
-        if limit >= most or np.max(CvMin().choose(errors.pooled())) <= 0.75 * limit:
-            return errors
-        limit *= 2
+        if errors is None or errors.count < limit:
+            errors = _cross_validate(solver, folds, min(solver.reach(limit), most))
+        validation = Validation(errors, limit, steps=rule.choose, merit=CvMin().choose)
+        best = validation.merit(validation.curves)[validation.ranking()[0]]
+        if limit == most or best <= 0.75 * limit:
+            return validation
+        limit = min(2 * limit, most)
 
 
 def _cross_validate(solver: Solver, folds: Folds, count: int) -> HeldOutErrors:
     errors = HeldOutErrors(solver.problem.Y, folds, len(solver.settings), count)
     solver.cross_validate(folds.folds, errors)
     return errors
+
+
+def _fit_the_best(
+    solver: Solver, spec: FitSpec, counts: Indexes, validation: Validation | None
+) -> Choice:
+    """Fit on all rows, at the best setting that has as many components as were asked for."""
+    highest_rank = 0
+    for setting in validation.ranking() if validation else range(len(counts)):
+        count = int(counts[setting])
+        limit = validation.limit if validation else count
+        is_at_edge = count == spec.max_components and not spec.n_components
+        components = solver.components(solver.problem.whole, setting, limit + is_at_edge)
+        rank = len(components)
+        if rank >= (spec.n_components or 1):
+            kept, is_cut_short = components.first(count), is_at_edge and rank > count
+            return Choice(setting, kept, len(kept), min(limit, rank), validation, is_cut_short)
+        highest_rank = max(highest_rank, rank)
+    if not highest_rank:
+        raise OptionError(
+            "no_components",
+            "With these settings the method finds no component: to it, all rows look the same, "
+            "or no column varies with the targets. Leave its settings out, or try another method.",
+            "method",
+        )
+    raise OptionError(
+        "too_many_components",
+        f"n_components is {spec.n_components}, but the centred data has rank {highest_rank} "
+        f"under this method; the largest that works is {highest_rank}.",
+        "n_components",
+    )

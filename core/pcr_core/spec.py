@@ -3,14 +3,20 @@
 from typing import Annotated, Self
 
 from pydantic import Field, StrictBool, model_validator
-from pydantic_core import PydanticCustomError
 
 from pcr_core.folds import CvSpec
+from pcr_core.methods.kernel import KernelMethod
 from pcr_core.methods.linear import LinearMethod
-from pcr_core.options import Count, Options
+from pcr_core.methods.pls import PlsMethod
+from pcr_core.methods.ridge import RidgeMethod
+from pcr_core.methods.supervised import SupervisedMethod
+from pcr_core.options import Count, Options, conflicting
 from pcr_core.selection import SelectionSpec
 
-MethodSpec = Annotated[LinearMethod, Field(discriminator="kind")]
+MethodSpec = Annotated[
+    LinearMethod | SupervisedMethod | KernelMethod | RidgeMethod | PlsMethod,
+    Field(discriminator="kind"),
+]
 
 
 class FitSpec(Options):
@@ -37,8 +43,8 @@ class FitSpec(Options):
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
-        if conflict := self._conflict() or self.method.conflict(self):
-            raise PydanticCustomError("conflicting_options", "{conflict}", {"conflict": conflict})
+        if reason := self.method.conflict(self) or self._conflict():
+            raise conflicting(reason)
         return self
 
     def _conflict(self) -> str | None:

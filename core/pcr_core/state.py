@@ -52,6 +52,8 @@ def size_of(value: object) -> int:
         return value.nbytes
     if isinstance(value, tuple):
         return sys.getsizeof(value) + sum(map(size_of, value))
+    if isinstance(value, dict):
+        return size_of(tuple(value.values()))
     if isinstance(value, BaseModel) or dataclasses.is_dataclass(value):
         return sum(map(size_of, vars(value).values()))
     return sys.getsizeof(value)

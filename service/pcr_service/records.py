@@ -3,6 +3,7 @@
 Stored records outlive the code that wrote them, so a field that is added here needs a default.
 """
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Self
 
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from pcr_core import Model
+from pcr_core.details import Details
+from pcr_core.model import Candidate
 from pcr_core.spec import MethodSpec
 
 ModelId = Annotated[
@@ -26,9 +29,12 @@ class Record(BaseModel):
 class TargetSummary(Record):
     """The fitted equation for one target, and its errors in the target's units."""
 
-    intercept: float | None = Field(description="The prediction for a row of zeros.")
+    intercept: float | None = Field(
+        description="The prediction for a row of zeros. Null for a kernel model."
+    )
     coefficients: list[float] | None = Field(
-        description="One for each feature, in the units of the columns before `scale`."
+        description="One for each feature, in the units of the columns before `scale`. "
+        "Null for a kernel model."
     )
     std_errors: list[float] | None = Field(
         description="The coefficients' standard errors, for linear PCR in variance order. They "
@@ -41,7 +47,7 @@ class TargetSummary(Record):
     )
     cv_rmse: list[float] | None = Field(
         description="Item k is the cross-validated RMSE with k components; item 0 predicts the "
-        "training fold's mean. Null when nothing was cross-validated."
+        "training fold's mean. Null for ridge, and when nothing was cross-validated."
     )
 
     @classmethod
@@ -78,7 +84,22 @@ class _ModelFacts(Record):
     n_components: int = Field(description="The number of components kept.")
 
 
-class ModelSummary(_ModelFacts):
+class TuningCandidate(Record):
+    """A setting that cross-validation tried."""
+
+    method: MethodSpec = Field(description="The method at this setting.")
+    n_components: int | None = Field(
+        description="The number of components with which it competed. Null for ridge."
+    )
+    cv_error: dict[str, float] = Field(description="Its cross-validated RMSE for each target.")
+
+    @classmethod
+    def of(cls, candidate: Candidate, target_names: Sequence[str]) -> Self:
+        cv_error = dict(zip(target_names, candidate.cv_error, strict=True))
+        return cls(method=candidate.method, n_components=candidate.n_components, cv_error=cv_error)
+
+
+class ModelSummary(Details, _ModelFacts):
     """A fitted model: its equation, its errors and any notices."""
 
     components: list[int] = Field(
@@ -89,6 +110,9 @@ class ModelSummary(_ModelFacts):
         description="Each kept component's share of the features' total variance."
     )
     targets: dict[str, TargetSummary] = Field(description="The results for each target, by name.")
+    tuning: list[TuningCandidate] | None = Field(
+        description="Every setting that was tried. Null unless one was chosen by cross-validation."
+    )
     notices: list[Notice] = Field(description="What a careful analyst would point out.")
 
     @classmethod
@@ -109,6 +133,9 @@ class ModelSummary(_ModelFacts):
                 name: TargetSummary.of(model, target)
                 for target, name in enumerate(model.target_names)
             },
+            tuning=[TuningCandidate.of(tried, model.target_names) for tried in model.tuning]
+            or None,
+            **dict(model.details),
             notices=[Notice(code=notice.code, message=notice.message) for notice in model.notices],
         )
 

@@ -2,8 +2,6 @@
 
 from abc import ABC, abstractmethod
 
-import numpy as np
-
 from pcr_core.columns import Columns
 from pcr_core.components import Components
 from pcr_core.folds import Fold
@@ -19,7 +17,9 @@ class PrincipalAxes(ABC):
     def __init__(self, problem: Problem, columns: Columns) -> None:
         self.problem = problem
         self.columns = columns
-        self._exact_whole = once(self._exact_up_to_rank)
+        self._exact_whole = once(
+            lambda count: self._exact(problem.whole, count).above_rounding(columns)
+        )
 
     def components(self, fold: Fold, count: int) -> Components:
         """The first `count` components of the fold's training rows, or as many as they have."""
@@ -41,11 +41,6 @@ class PrincipalAxes(ABC):
     @abstractmethod
     def _exact(self, fold: Fold, count: int) -> Components:
         """From QR and SVD, cut at the numerical rank."""
-
-    def _exact_up_to_rank(self, count: int) -> Components:
-        whole = self._exact(self.problem.whole, count)
-        is_real = np.sqrt(whole.eigenvalues) > self.columns.rounding_along(whole.directions)
-        return whole.first(int(np.flatnonzero(is_real).max(initial=0)) + 1)
 
 
 def is_clear_of_rounding(components: Components, cancelled: float) -> bool:

@@ -1,14 +1,15 @@
 """More rows than columns: each fold is a p-by-p matrix of moments."""
 
-from functools import partial
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
 import numpy as np
 
-from pcr_core.axes.guard import PrincipalAxes
+from pcr_core.axes.guard import PrincipalAxes, is_clear_of_rounding
 from pcr_core.columns import Columns
 from pcr_core.components import Components
 from pcr_core.folds import Fold
-from pcr_core.linalg.arrays import Floats, reciprocal
+from pcr_core.linalg.arrays import Floats, Indexes, reciprocal
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs, singular_triplets
 from pcr_core.linalg.moments import Moments, Root, Scatter
 from pcr_core.linalg.threads import once
@@ -21,40 +22,67 @@ class TallAxes(PrincipalAxes):
         self._roots = once(lambda: FoldMoments(problem, Root))
         super().__init__(problem, self._scatter.columns(self._scatter.total))
 
+    def of_subsets(
+        self, fold: Fold, subsets: Sequence[Indexes], count: int
+    ) -> Iterator[Components]:
+        """The fold's components on each subset of the columns, from the one matrix of moments."""
+        scatter = self._scatter.training(fold)
+        root = cache(lambda: self._roots().training(fold))
+        for subset in subsets:
+            fast = self._from_scatter(scatter, count, subset)
+            yield fast if is_clear_of_rounding(fast, 0) else self._from_root(root(), count, subset)
+
     def _fast(self, fold: Fold, count: int) -> tuple[Components, float]:
-        moments = self._scatter.training(fold)
-        columns = self._scatter.columns(moments)
-        weights = columns.weights
-        scatter, cross = np.hsplit(moments.products[: len(weights)], [len(weights)])
-        if (weights != 1).any():
-            scatter = scatter * weights * weights[:, None]
-        count = min(count, int(columns.varying.sum()))
-        eigenvalues, directions = leading_eigenpairs(Dense(scatter), count)
-        products = directions.T @ (cross * weights[:, None])
-        return self._regress(moments, columns, eigenvalues, directions, products), 0.0
+        return self._from_scatter(self._scatter.training(fold), count), 0.0
 
     def _exact(self, fold: Fold, count: int) -> Components:
-        moments = self._roots().training(fold)
+        return self._from_root(self._roots().training(fold), count)
+
+    def _from_scatter(
+        self, moments: Moments, count: int, subset: Indexes | None = None
+    ) -> Components:
+        columns = self._scatter.columns(moments)
+        used, n_features = _used(columns, subset), len(columns.centre)
+        weights = columns.weights[used]
+        scatter = moments.products[:n_features, :n_features]
+        if len(used) < n_features:
+            scatter = scatter.take(used, axis=0).take(used, axis=1)
+        if (weights != 1).any():
+            scatter = scatter * weights * weights[:, None]
+        eigenvalues, vectors = leading_eigenpairs(Dense(scatter), min(count, moments.count - 1))
+        products = vectors.T @ (moments.products[used, n_features:] * weights[:, None])
+        return self._regress(moments, columns, used, eigenvalues, vectors, products)
+
+    def _from_root(self, moments: Moments, count: int, subset: Indexes | None = None) -> Components:
         columns = self._roots().columns(moments)
-        features, targets = np.hsplit(moments.products, [len(columns.centre)])
-        left, values, directions = singular_triplets(features * columns.weights, fold.n_train)
-        products = (left * values).T @ targets
-        return self._regress(moments, columns, values**2, directions, products).first(count)
+        used = _used(columns, subset)
+        features = moments.products[:, used] * columns.weights[used]
+        left, values, vectors = singular_triplets(features, moments.count)
+        products = (left * values).T @ moments.products[:, len(columns.centre) :]
+        components = self._regress(moments, columns, used, values**2, vectors, products)
+        return components.first(min(count, moments.count - 1))
 
     def _regress(
         self,
         moments: Moments,
         columns: Columns,
+        used: Indexes,
         eigenvalues: Floats,
-        directions: Floats,
+        vectors: Floats,
         products: Floats,
     ) -> Components:
         """`products` are those of the scores with the centred targets."""
+        directions = np.zeros((len(columns.centre), len(eigenvalues)))
+        directions[used] = vectors
         return Components(
             project=partial(columns.project, self.problem.X),
-            directions=directions * columns.varying[:, None],
+            directions=directions,
             eigenvalues=eigenvalues,
             effects=products * reciprocal(eigenvalues)[:, None],
             target_mean=moments.mean[len(directions) :],
-            total_squares=columns.total_squares,
+            total_squares=float(columns.squares[used].sum()),
         )
+
+
+def _used(columns: Columns, subset: Indexes | None) -> Indexes:
+    return np.flatnonzero(columns.varying) if subset is None else subset[columns.varying[subset]]

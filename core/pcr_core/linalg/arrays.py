@@ -1,6 +1,7 @@
 """Array types, the range of numbers that is safe, and cutting rows into blocks."""
 
 from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,17 +19,26 @@ SMALLEST_SPREAD = 1e-50
 _CACHED_VALUES = 2**17  # 1 MB, about a core's own cache
 
 
+class RowSource(Protocol):
+    """A matrix, or something that computes the rows of one as they are read."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, rows: Indexes | slice, /) -> Floats: ...
+
+
 def blocks(length: int, width: int, at_least: int = 1) -> Iterator[slice]:
     """Cut `length` rows of `width` values into blocks that stay in cache."""
     step = max(_CACHED_VALUES // max(width, 1), at_least)
     return (slice(start, min(start + step, length)) for start in range(0, length, step))
 
 
-def take_rows(matrix: Floats, rows: Indexes) -> Floats:
+def take_rows(matrix: RowSource, rows: Indexes) -> Floats:
     """`matrix[rows]` for ascending rows; a view, not a copy, when they are neighbours."""
     if len(rows) and rows[-1] - rows[0] == len(rows) - 1:
         return matrix[rows[0] : rows[-1] + 1]
-    return matrix.take(rows, axis=0)
+    return matrix[rows]
 
 
 def evenly_spaced(length: int, count: int) -> Indexes:
@@ -37,7 +47,7 @@ def evenly_spaced(length: int, count: int) -> Indexes:
     return np.arange(count) * length // count
 
 
-def rough_centre(matrix: Floats, rows: Indexes) -> Floats:
+def rough_centre(matrix: RowSource, rows: Indexes) -> Floats:
     """A value of each column that is typical of `rows`, to subtract before any product.
 
     A median of a few rows costs nothing, ignores an outlier, and turns a constant column into

@@ -18,6 +18,8 @@ class ShiftedRows:
     matrix: Floats
     shift: Floats
     weights: Floats
+    used: Indexes | None = None
+    """The columns that make up Z, ascending, if not all."""
 
     def gram(self) -> Floats:
         """ZZᵀ."""
@@ -51,15 +53,21 @@ class ShiftedRows:
         return np.vstack([block for piece in pieces for block in piece])
 
     def _shares(self, cost_per_value: int) -> list[slice]:
-        return shares(self.matrix.shape[1], self.matrix.size * (cost_per_value + 50))
+        width = len(self.shift if self.used is None else self.used)
+        return shares(width, len(self.matrix) * width * (cost_per_value + 50))
 
     def _blocks(self, share: slice) -> Iterator[Floats]:
-        matrix, shift, weights = self.matrix[:, share], self.shift[share], self.weights[share]
-        is_weighted = (weights != 1).any()
-        for cut in blocks(len(shift), len(matrix), at_least=2 * len(matrix)):
-            block = matrix[:, cut] - shift[cut]
-            if is_weighted:
-                block *= weights[cut]
+        n_rows = len(self.matrix)
+        for cut in blocks(share.stop - share.start, n_rows, at_least=2 * n_rows):
+            run = slice(share.start + cut.start, share.start + cut.stop)
+            if self.used is None:
+                block, weights = self.matrix[:, run] - self.shift[run], self.weights[run]
+            else:
+                columns = self.used[run]
+                block, weights = self.matrix.take(columns, axis=1), self.weights[columns]
+                block -= self.shift[columns]
+            if (weights != 1).any():
+                block *= weights
             yield block
 
 
@@ -86,10 +94,10 @@ class CentredGram:
         return products
 
     def project(self, rows: Indexes, member_weights: Floats) -> Floats:
-        """The centred products of any rows with the members, times `member_weights`."""
-        products = take_rows(self._gram, rows).take(self._members, axis=1)
-        products -= self.means
-        return _about_row_means(products) @ member_weights
+        """The centred products of any rows with the members, times weights that sum to 0."""
+        padded = np.zeros((len(self._gram), member_weights.shape[1]))
+        padded[self._members] = member_weights
+        return take_rows(self._gram, rows) @ padded - self.means @ member_weights
 
     def _uncentred_times(self, rows: Floats) -> Floats:
         # Zeros for the other rows spare each fold its own copy of the matrix.

@@ -17,8 +17,10 @@ from pcr_core.linalg.arrays import (
     Floats,
     Indexes,
     Mask,
+    RowSource,
     blocks,
     column_squares,
+    reciprocal,
     rough_centre,
     take_rows,
 )
@@ -59,7 +61,7 @@ class Form(ABC):
     def squares(self, products: Floats) -> Floats:
         """Each column's sum of squares."""
 
-    def of(self, left: Floats, right: Floats, rows: Indexes) -> Moments:
+    def of(self, left: RowSource, right: Floats, rows: Indexes) -> Moments:
         """The moments of some rows, in one pass."""
         pieces = [rows[share] for share in shares(len(rows), len(rows) * self.row_cost)]
         return self.merge(parallel_map(lambda piece: self._of(left, right, piece), pieces))
@@ -84,25 +86,30 @@ class Form(ABC):
         """Undo a merge, unless that would cancel digits, as it does when `part` has an outlier."""
         count = total.count - part.count
         gap = total.mean - part.mean
-        products = self.products(gap[None] * np.sqrt(total.count * part.count / count))
-        products += part.products
-        np.subtract(total.products, products, out=products)
-        if (self.squares(products) < _LEAST_REMAINDER * self.squares(total.products)).any():
+        between = self.products(gap[None] * np.sqrt(total.count * part.count / count))
+        products = self._less(total.products, part.products, between)
+        if products is None:
             return None
         return Moments(count, total.mean + gap * (part.count / count), products)
+
+    def _less(self, total: Floats, part: Floats, between: Floats) -> Floats | None:
+        between += part
+        remainder = np.subtract(total, between, out=between)
+        has_cancelled = (self.squares(remainder) < _LEAST_REMAINDER * self.squares(total)).any()
+        return None if has_cancelled else remainder
 
     def _add(self, total: Floats, terms: Iterable[Floats]) -> Floats:
         for term in terms:
             total += term
         return total
 
-    def _of(self, left: Floats, right: Floats, rows: Indexes) -> Moments:
+    def _of(self, left: RowSource, right: Floats, rows: Indexes) -> Moments:
         shift = np.concatenate([rough_centre(left, rows), rough_centre(right, rows)])
         offset, products = self._centre(self._shifted(left, right, rows, shift), len(rows))
         return Moments(len(rows), shift + offset, products)
 
     def _shifted(
-        self, left: Floats, right: Floats, rows: Indexes, shift: Floats
+        self, left: RowSource, right: Floats, rows: Indexes, shift: Floats
     ) -> Iterator[Floats]:
         """Blocks of [left | right] - shift, each in the same buffer."""
         # With fewer rows than this, adding up the products would cost more than making them.
@@ -160,8 +167,14 @@ class Root(Form):
     def squares(self, products: Floats) -> Floats:
         return column_squares(products)
 
-    def without(self, total: Moments, part: Moments) -> None:
-        """Rows cannot be taken out of a root without losing what it is kept for."""
+    def _less(self, total: Floats, part: Floats, between: Floats) -> Floats | None:
+        # With the removed rows as AR, what remains is Rᵀ(I - AᵀA)R, and nothing is squared but A.
+        units = np.sqrt(reciprocal(column_squares(total)))
+        shares = np.linalg.lstsq((total * units).T, (np.vstack([part, between]) * units).T)[0]
+        remainder = np.eye(len(total)) - shares @ shares.T
+        if np.linalg.eigvalsh(remainder)[0] < _LEAST_REMAINDER:
+            return None
+        return np.linalg.cholesky(remainder).T @ total
 
     def _add(self, total: Floats, terms: Iterable[Floats]) -> Floats:
         return triangular_root([np.vstack([*terms, total])])

@@ -1,23 +1,38 @@
 """What a method supplies. Folds, selection, notices and storage ask nothing else of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from pydantic import Field, model_validator
 
 from pcr_core.columns import Columns
 from pcr_core.components import Components
-from pcr_core.features import ColumnFeatures
+from pcr_core.details import Details
+from pcr_core.features import ColumnFeatures, Features
 from pcr_core.folds import Fold
 from pcr_core.held_out import HeldOutErrors
 from pcr_core.linalg.threads import parallel_map
-from pcr_core.options import Options
+from pcr_core.notices import Notice
+from pcr_core.options import Options, conflicting
 from pcr_core.problem import Problem
 
 if TYPE_CHECKING:
     from pcr_core.spec import FitSpec
 
 
+def optional_setting() -> Any:
+    """A field that an answer leaves out when it is not set, so that only real choices show."""
+    return Field(default=None, exclude_if=lambda value: value is None)
+
+
 class Method(Options):
+    tunable: ClassVar[str | None] = None
+    """The setting that cross-validation chooses, from `<name>_grid` or a default, if not given."""
+    keeps_every_component: ClassVar[bool] = False
+    """If so there is no k to choose, and a candidate's path has one step past the mean."""
+    has_coefficients: ClassVar[bool] = True
+
     @abstractmethod
     def solver(self, problem: Problem, spec: "FitSpec") -> "Solver": ...
 
@@ -33,9 +48,34 @@ class Method(Options):
         """Only components that were chosen without the targets give honest standard errors."""
         return False
 
+    @property
+    def needs_tuning(self) -> bool:
+        return self.tunable is not None and getattr(self, self.tunable) is None
+
+    def given_values(self) -> list[Any]:
+        """The tunable setting's one value or its grid, ascending; empty if it is left open."""
+        value, grid = getattr(self, f"{self.tunable}"), getattr(self, f"{self.tunable}_grid")
+        return sorted(set(grid or ())) if value is None else [value]
+
+    def settled(self, values: Iterable[float]) -> list[Self]:
+        """The method at each of these values of its tunable setting."""
+        return [
+            self.model_copy(update={f"{self.tunable}": value, f"{self.tunable}_grid": None})
+            for value in values
+        ]
+
+    @model_validator(mode="after")
+    def _check_value_or_grid(self) -> Self:
+        if self.tunable and not self.needs_tuning and getattr(self, f"{self.tunable}_grid"):
+            raise conflicting(f"give either {self.tunable} or {self.tunable}_grid, not both")
+        return self
+
 
 class Solver(ABC):
     """A method bound to one problem, holding whatever its folds can share."""
+
+    has_feature_columns: ClassVar[bool] = True
+    """Whether the columns of X are measurements, whose spread is worth a notice."""
 
     def __init__(self, problem: Problem, columns: Columns, settings: Sequence[Method]) -> None:
         self.problem = problem
@@ -48,15 +88,35 @@ class Solver(ABC):
     def components(self, fold: Fold, setting: int, count: int) -> Components:
         """The first `count` components from the fold's training rows, or as many as they have."""
 
-    def features(self, setting: int) -> ColumnFeatures:
+    def features(self, setting: int) -> Features:
         """The map from new rows to what the directions of the whole fold apply to."""
         return ColumnFeatures(self.columns.centre, self.columns.divisor)
 
     def cross_validate(self, folds: Sequence[Fold], errors: HeldOutErrors) -> None:
         """Record every candidate's held-out predictions. A fast path overrides this."""
+        parallel_map(
+            lambda fold: self.record(fold, errors),
+            folds,
+            len(folds) * len(self.settings) * self.problem.fold_cost,
+        )
 
-        def refit(fold: Fold) -> None:
-            for setting in range(len(self.settings)):
-                errors.record(fold, setting, self.components(fold, setting, errors.count))
+    def record(self, fold: Fold, errors: HeldOutErrors) -> None:
+        """The same for one fold. Settings that can share work override this."""
+        for setting in range(len(self.settings)):
+            errors.record(fold, setting, self.components(fold, setting, errors.count))
 
-        parallel_map(refit, folds, len(folds) * self.problem.fold_cost)
+    def reach(self, count: int) -> int:
+        """How many components to try when `count` are wanted: more, if they come nearly free."""
+        return count
+
+    def details(
+        self,
+        setting: int,
+        components: Components,
+        feature_names: Sequence[str],
+        target_names: Sequence[str],
+    ) -> Details:
+        return Details()
+
+    def notices(self) -> Iterable[Notice]:
+        return ()

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from pcr_core.axes import principal_axes
-from pcr_core.axes.leave_one_out import leave_one_out_paths
+from pcr_core.axes.leave_one_out import can_downdate, record_downdates
 from pcr_core.components import Components
 from pcr_core.folds import Fold
 from pcr_core.held_out import HeldOutErrors
-from pcr_core.linalg.arrays import Indexes, blocks, column_squares, reciprocal
-from pcr_core.linalg.threads import parallel_map
+from pcr_core.linalg.arrays import column_squares, reciprocal
 from pcr_core.methods.base import Method, Solver
 from pcr_core.problem import Problem
 from pcr_core.selection import FIRST_LIMIT
@@ -45,7 +44,7 @@ class LinearMethod(Method):
 
 
 class VarianceOrder(Solver):
-    def __init__(self, problem: Problem, method: LinearMethod) -> None:
+    def __init__(self, problem: Problem, method: Method) -> None:
         self._axes = principal_axes(problem)
         super().__init__(problem, self._axes.columns, [method])
 
@@ -54,26 +53,10 @@ class VarianceOrder(Solver):
 
     def cross_validate(self, folds: Sequence[Fold], errors: HeldOutErrors) -> None:
         problem = self.problem
-        # Scaling changes every column when a row leaves, which is no longer a rank-one change.
-        if len(folds) == len(problem.X) > 2 and not problem.scale:
-            unsolved = set(self._downdate(errors).tolist())
-            folds = [fold for fold in folds if fold.test[0] in unsolved]
+        if can_downdate(problem, folds):
+            whole = self._axes.components(problem.whole, problem.largest_rank)
+            folds = record_downdates(whole, problem.Y, folds, 0, errors)
         super().cross_validate(folds, errors)
-
-    def _downdate(self, errors: HeldOutErrors) -> Indexes:
-        """Record the leave-one-out predictions that a downdate can give; return the other rows."""
-        problem = self.problem
-        whole = self._axes.components(problem.whole, problem.largest_rank)
-        n_rows, row_size = len(problem.X), len(whole) * errors.count
-
-        def solve(cut: slice) -> Indexes:
-            rows = np.arange(cut.start, cut.stop)
-            paths, is_trusted = leave_one_out_paths(whole, problem.Y, rows, errors.count)
-            errors.record_paths(rows[is_trusted], 0, paths[:, None])
-            return rows[~is_trusted]
-
-        cuts = list(blocks(n_rows, row_size))
-        return np.concatenate(parallel_map(solve, cuts, 500 * n_rows * row_size))
 
 
 class AssociationOrder(Solver):

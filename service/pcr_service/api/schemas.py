@@ -123,7 +123,8 @@ class ModelComponents(BaseModel):
         description="Each component's share of the features' total variance."
     )
     loadings: list[list[float]] | None = Field(
-        description="One row for each feature and one column for each component."
+        description="One row for each feature and one column for each component. "
+        "Null for a kernel model."
     )
     scores: list[list[float]] = Field(
         description="One row for each of `score_rows` and one column for each component."

@@ -1,0 +1,61 @@
+"""Principal axes of the first m columns of a ranking, for many m."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pcr_core.axes import principal_axes
+from pcr_core.axes.guard import is_clear_of_rounding
+from pcr_core.axes.tall import TallAxes
+from pcr_core.axes.wide import dual_components
+from pcr_core.columns import Columns
+from pcr_core.components import Components
+from pcr_core.folds import Fold
+from pcr_core.linalg.arrays import Indexes
+from pcr_core.linalg.gram import ShiftedRows
+from pcr_core.problem import Problem
+
+
+class NestedAxes:
+    def __init__(self, problem: Problem, sizes: Sequence[int]) -> None:
+        """`sizes` ascend."""
+        self._problem = problem
+        self._sizes = sizes
+        n_rows, n_features = problem.X.shape
+        # Where all columns are few, their moments serve every fold's ranking.
+        is_shared = n_features < n_rows and n_features <= 3 * sizes[-1]
+        self._shared = TallAxes(problem) if is_shared and problem.folds else None
+
+    def components(
+        self, fold: Fold, columns: Columns, ranking: Indexes, count: int
+    ) -> Iterator[Components]:
+        """For each size in turn. `columns` describes the fold's training rows."""
+        if self._shared:
+            subsets = [np.sort(ranking[:size]) for size in self._sizes]
+            yield from self._shared.of_subsets(fold, subsets, count)
+            return
+        few = [size for size in self._sizes if size < fold.n_train]
+        if few:
+            best = TallAxes(self._restricted(ranking[: few[-1]]))
+            yield from best.of_subsets(fold, [np.arange(size) for size in few], count)
+        if many := self._sizes[len(few) :]:
+            yield from self._by_growing_gram(fold, columns, ranking, many, count)
+
+    def _by_growing_gram(
+        self, fold: Fold, columns: Columns, ranking: Indexes, sizes: Sequence[int], count: int
+    ) -> Iterator[Components]:
+        """A Gram matrix is a sum over columns, so each size adds only its new ones."""
+        X, Y, weights = self._problem.X, self._problem.Y, columns.weights
+        count = min(count, fold.n_train - 1)
+        gram = np.zeros((len(X), len(X)))
+        for start, size in zip([0, *sizes], sizes, strict=False):
+            gram += ShiftedRows(X, columns.centre, weights, np.sort(ranking[start:size])).gram()
+            fast, cancelled = dual_components(gram, Y, fold, count)
+            if is_clear_of_rounding(fast, cancelled):
+                yield fast  # it reads `gram`, so it must be used before the next is asked for
+            else:
+                yield principal_axes(self._restricted(ranking[:size])).components(fold, count)
+
+    def _restricted(self, used: Indexes) -> Problem:
+        return replace(self._problem, X=self._problem.X.take(used, axis=1), folds=None)

@@ -1,0 +1,80 @@
+"""Kernel functions, with scikit-learn's formulas, in two steps so that gammas share the first."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from pcr_core.errors import DataError
+from pcr_core.linalg.arrays import LARGEST_VALUE, Floats, blocks, column_squares
+from pcr_core.linalg.threads import parallel_map, shares
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: Literal["rbf", "laplacian", "poly"]
+    gamma: float
+    degree: int = 1
+    coef0: float = 0.0
+
+    def between(self, rows: Floats, references: Floats) -> Floats:
+        pairwise = self.pairwise(rows, references)
+        return self.from_pairwise(pairwise, out=pairwise)
+
+    def pairwise(self, rows: Floats, references: Floats) -> Floats:
+        """What gamma multiplies: distances, or for `poly` inner products."""
+        if self.name == "poly":
+            return rows @ references.T
+        return self.distances(rows, references)
+
+    def distances(self, rows: Floats, references: Floats) -> Floats:
+        """L1 for `laplacian`, and otherwise squared Euclidean, for rows near the origin."""
+        if self.name == "laplacian":
+            from scipy.spatial.distance import cdist  # noqa: PLC0415  (slow to import, and rare)
+
+            return cdist(rows, references, "cityblock")
+        squared = (-2 * rows) @ references.T
+        squared += column_squares(rows.T)[:, None]
+        squared += column_squares(references.T)
+        return np.maximum(squared, 0, out=squared)
+
+    def from_pairwise(self, pairwise: Floats, out: Floats) -> Floats:
+        if self.name != "poly":
+            return np.exp(np.multiply(pairwise, -self.gamma, out=out), out=out)
+        np.multiply(pairwise, self.gamma, out=out)
+        out += self.coef0
+        if (largest := max(out.max(), -out.min())) > LARGEST_VALUE ** (1 / self.degree):
+            raise DataError(
+                "number_out_of_range",
+                f"The polynomial kernel would raise {largest:.3g} to the power {self.degree}, "
+                f"which is past {LARGEST_VALUE:g}. Use scale, a lower degree or a smaller gamma.",
+                "X",
+            )
+        base = out.copy()
+        for _ in range(self.degree - 1):  # several times faster than np.power
+            out *= base
+        return out
+
+    def pairwise_matrix(self, rows: Floats) -> Floats:
+        """`pairwise` of all rows with each other, on every core."""
+        n_rows, width = rows.shape
+        matrix = np.empty((n_rows, n_rows))
+
+        def fill(cut: slice) -> None:
+            matrix[cut] = self.pairwise(rows[cut], rows)
+
+        # Each block reads all the rows, so it must be thick enough to pay for that.
+        cuts = list(blocks(n_rows, n_rows, at_least=min(4 * width, 128)))
+        parallel_map(fill, cuts, n_rows**2 * (2 * width + 50))
+        return matrix
+
+    def matrix_from(self, pairwise: Floats, out: Floats) -> Floats:
+        """`from_pairwise` of a large matrix, on every core."""
+
+        def fill(share: slice) -> None:
+            source, target = pairwise[share], out[share]
+            for cut in blocks(len(source), source.shape[1]):
+                self.from_pairwise(source[cut], target[cut])
+
+        parallel_map(fill, shares(len(out), 200 * out.size))
+        return out

@@ -1,0 +1,113 @@
+"""Kernel PCR on the whole n-by-n matrix, of which each fold is a re-centred submatrix."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pcr_core.axes.leave_one_out import can_downdate, record_downdates
+from pcr_core.axes.wide import dual_components
+from pcr_core.components import Components
+from pcr_core.features import KernelFeatures
+from pcr_core.folds import Fold
+from pcr_core.held_out import HeldOutErrors
+from pcr_core.kernels import Kernel
+from pcr_core.linalg.arrays import Floats
+from pcr_core.linalg.threads import parallel_map
+from pcr_core.methods.base import Method, Solver
+from pcr_core.methods.kernel.space import InputSpace, View
+from pcr_core.problem import Problem
+
+ROUNDING = 1e-13
+"""A kernel's values are rounded, so eigenvalues below this share of its norm mean nothing."""
+
+_FULL_DECOMPOSITION_ROWS = 1_000  # up to here, all eigenpairs cost little more than a few
+_ROWS_FOR_PARALLEL_MATRICES = 3_000  # past here, a matrix for each thread takes too much memory
+
+
+class KernelMatrices:
+    """The kernel matrix of one view for each gamma in turn, from distances that are found once."""
+
+    def __init__(self, view: View, kernels: Sequence[Kernel]) -> None:
+        self.view = view
+        self._kernels = kernels
+        self._pairwise = kernels[0].pairwise_matrix(view[:])
+        self._matrix = self._pairwise if len(kernels) == 1 else np.empty_like(self._pairwise)
+        self._setting: int | None = None
+
+    def matrix(self, setting: int) -> Floats:
+        """Valid until another setting is asked for."""
+        if setting != self._setting:
+            self._kernels[setting].matrix_from(self._pairwise, out=self._matrix)
+            self._setting = setting
+        return self._matrix
+
+
+class ExactKernelSolver(Solver):
+    def __init__(
+        self, space: InputSpace, settings: Sequence[Method], kernels: Sequence[Kernel]
+    ) -> None:
+        super().__init__(space.problem, space.columns, settings)
+        self.most_components = len(space.problem.X) - 1
+        self._space = space
+        self._kernels = kernels
+        self._whole: KernelMatrices | None = None
+
+    def components(self, fold: Fold, setting: int, count: int) -> Components:
+        return kernel_components(self._matrices(fold).matrix(setting), self.problem, fold, count)
+
+    def cross_validate(self, folds: Sequence[Fold], errors: HeldOutErrors) -> None:
+        if not self.problem.scale:
+            matrices = self._matrices(self.problem.whole)
+            for setting in range(len(self.settings)):
+                cross_validate_matrix(
+                    matrices.matrix(setting), self.problem, folds, setting, errors
+                )
+        elif len(self.problem.X) <= _ROWS_FOR_PARALLEL_MATRICES:
+            parallel_map(lambda fold: self.record(fold, errors), folds)
+        else:
+            for fold in folds:
+                self.record(fold, errors)
+
+    def record(self, fold: Fold, errors: HeldOutErrors) -> None:
+        matrices = self._matrices(fold)
+        for setting in range(len(self.settings)):
+            cross_validate_matrix(matrices.matrix(setting), self.problem, [fold], setting, errors)
+
+    def reach(self, count: int) -> int:
+        is_small = len(self.problem.X) <= _FULL_DECOMPOSITION_ROWS
+        return 8 * count if is_small and count > 20 else count
+
+    def features(self, setting: int) -> KernelFeatures:
+        matrices = self._matrices(self.problem.whole)
+        means = matrices.matrix(setting).mean(axis=0)
+        return matrices.view.features(self._kernels[setting], matrices.view[:], means)
+
+    def _matrices(self, fold: Fold) -> KernelMatrices:
+        if self.problem.scale and not fold.is_whole:
+            return KernelMatrices(self._space.view(fold), self._kernels)
+        if self._whole is None:
+            self._whole = KernelMatrices(self._space.view(self.problem.whole), self._kernels)
+        return self._whole
+
+
+def kernel_components(matrix: Floats, problem: Problem, fold: Fold, count: int) -> Components:
+    components, cancelled = dual_components(matrix, problem.Y, fold, min(count, fold.n_train - 1))
+    values = components.eigenvalues
+    return components.first(
+        int((values > ROUNDING * (values.max(initial=0) + abs(cancelled))).sum())
+    )
+
+
+def cross_validate_matrix(
+    matrix: Floats, problem: Problem, folds: Sequence[Fold], setting: int, errors: HeldOutErrors
+) -> None:
+    if can_downdate(problem, folds):
+        whole = kernel_components(matrix, problem, problem.whole, len(matrix))
+        folds = record_downdates(whole, problem.Y, folds, setting, errors)
+    parallel_map(
+        lambda fold: errors.record(
+            fold, setting, kernel_components(matrix, problem, fold, errors.count)
+        ),
+        folds,
+        20 * len(folds) * len(matrix) ** 3,
+    )

@@ -1,0 +1,82 @@
+"""Kernel PCR on a matrix that the caller computed, after checking that it is a kernel."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pcr_core.components import Components
+from pcr_core.errors import DataError
+from pcr_core.folds import Fold
+from pcr_core.held_out import HeldOutErrors
+from pcr_core.linalg.arrays import Floats
+from pcr_core.linalg.eigen import Dense, leading_eigenpairs
+from pcr_core.linalg.gram import CentredGram
+from pcr_core.linalg.moments import Marginal
+from pcr_core.methods.base import Method, Solver
+from pcr_core.methods.kernel.exact import ROUNDING, cross_validate_matrix, kernel_components
+from pcr_core.problem import FoldMoments, Problem
+
+# Wide enough for a matrix that was kept in float32, or printed with five digits.
+_ASYMMETRY = 1e-4
+_NEGATIVITY = 1e-4
+
+
+class PrecomputedSolver(Solver):
+    """The columns of X are the features: centred, they are the kernel values of a new row."""
+
+    has_feature_columns = False
+
+    def __init__(self, problem: Problem, method: Method) -> None:
+        problem = replace(problem, X=_symmetric(problem.X))
+        _check_semi_definite(problem.X)
+        moments = FoldMoments(problem, Marginal, by_fold=False)
+        super().__init__(problem, moments.columns(moments.total), [method])
+
+    def components(self, fold: Fold, setting: int, count: int) -> Components:
+        return kernel_components(self.problem.X, self.problem, fold, count)
+
+    def cross_validate(self, folds: Sequence[Fold], errors: HeldOutErrors) -> None:
+        cross_validate_matrix(self.problem.X, self.problem, folds, 0, errors)
+
+
+def _symmetric(matrix: Floats) -> Floats:
+    n_rows, n_columns = matrix.shape
+    if n_rows != n_columns:
+        raise DataError(
+            "invalid_kernel",
+            f"A precomputed kernel must be square, but X has {n_rows} rows and {n_columns} "
+            "columns; give the kernel value of every pair of training rows.",
+            "X",
+        )
+    differences = matrix - matrix.T
+    row, column = np.unravel_index(differences.argmax(), matrix.shape)
+    if differences[row, column] > _ASYMMETRY * max(matrix.max(), -matrix.min()):
+        raise DataError(
+            "invalid_kernel",
+            f"A precomputed kernel must be symmetric, but X has {matrix[row, column]:g} at row "
+            f"{row}, column {column} and {matrix[column, row]:g} at row {column}, column {row}.",
+            "X",
+        )
+    return matrix - differences / 2 if differences[row, column] else matrix
+
+
+def _check_semi_definite(matrix: Floats) -> None:
+    """Cholesky succeeds exactly when no eigenvalue is below the allowance that is added."""
+    gram = CentredGram(matrix, np.arange(len(matrix)))
+    centred = gram.dense()
+    size = float(np.linalg.norm(centred))
+    allowance = _NEGATIVITY * size + ROUNDING * abs(gram.cancelled)
+    centred[np.diag_indices_from(centred)] += allowance
+    try:
+        if size:
+            np.linalg.cholesky(centred)
+    except np.linalg.LinAlgError:
+        lowest = -leading_eigenpairs(Dense(-centred), 1)[0][0] - allowance
+        raise DataError(
+            "invalid_kernel",
+            f"A precomputed kernel must be positive semi-definite, but X is indefinite: centred, "
+            f"it has the eigenvalue {lowest:.3g} against a norm of {size:.3g}. "
+            "Give similarities, not distances.",
+            "X",
+        ) from None

@@ -1,0 +1,92 @@
+"""Partial least squares: NIPALS, with several targets divided by their standard deviations."""
+
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from pcr_core.components import Components
+from pcr_core.folds import Fold
+from pcr_core.linalg.arrays import EPSILON, Floats, column_squares, reciprocal
+from pcr_core.methods.base import Method, Solver
+from pcr_core.problem import Problem
+from pcr_core.stand_ins import StandIns
+
+if TYPE_CHECKING:
+    from pcr_core.spec import FitSpec
+
+
+class PlsMethod(Method):
+    """Partial least squares: each component has the most covariance with what is still unfitted."""
+
+    kind: Literal["pls"] = "pls"
+    """Names the method."""
+
+    def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
+        return PlsSolver(problem, self)
+
+
+class PlsSolver(Solver):
+    def __init__(self, problem: Problem, method: PlsMethod) -> None:
+        self._stand_ins = StandIns(problem, may_rotate_columns=True)
+        super().__init__(problem, self._stand_ins.columns, [method])
+
+    def components(self, fold: Fold, setting: int, count: int) -> Components:
+        rows = self._stand_ins.of(fold)
+        targets = rows.targets * np.sqrt(reciprocal(column_squares(rows.targets)))
+        rounding = max(self.problem.X.shape) * EPSILON * np.sqrt(rows.total_squares)
+        count = min(count, fold.n_train - 1, self.most_components)
+        directions, scores, loadings = _nipals(rows.features, targets, count, rounding)
+        eigenvalues = column_squares(scores)
+        components = Components(
+            project=rows.project,
+            directions=directions,
+            eigenvalues=eigenvalues,
+            effects=scores.T @ rows.targets / eigenvalues[:, None],
+            target_mean=rows.target_mean,
+            total_squares=rows.total_squares,
+            patterns=loadings,
+        )
+        return components.above_rounding(self.columns) if fold.is_whole else components
+
+
+def _nipals(Z: Floats, Y: Floats, count: int, rounding: float) -> tuple[Floats, Floats, Floats]:
+    """Directions, scores and loadings as columns; fewer than `count` if Z runs out of rank.
+
+    Z is never deflated. Instead each weight and score is made orthogonal to the earlier ones, which
+    is as stable (Björck and Indahl 2017) and only reads Z.
+    """
+    n_rows, n_features = Z.shape
+    weights, directions, loadings = np.zeros((3, count, n_features))
+    scores = np.zeros((count, n_rows))  # of unit length until the end
+    lengths = np.zeros(count)
+    covariances = Y.T @ Z
+    found = 0
+    while found < count:
+        weight = _dominant_direction(covariances) @ covariances
+        for _ in range(2):
+            weight -= (weights[:found] @ weight) @ weights[:found]
+        if not (size := np.linalg.norm(weight)):
+            break
+        weight /= size
+        score, direction = Z @ weight, weight.copy()
+        for _ in range(2):
+            overlap = scores[:found] @ score
+            score -= overlap @ scores[:found]
+            direction -= (overlap / lengths[:found]) @ directions[:found]
+        if (length := np.linalg.norm(score)) <= rounding:
+            break
+        score /= length
+        Y = Y - np.outer(score, score @ Y)
+        products = np.vstack([score, Y.T]) @ Z
+        covariances = products[1:]
+        weights[found], directions[found], loadings[found] = weight, direction, products[0] / length
+        scores[found], lengths[found] = score, length
+        found += 1
+    return directions[:found].T, scores[:found].T * lengths[:found], loadings[:found].T
+
+
+def _dominant_direction(covariances: Floats) -> Floats:
+    """The mix of targets at which NIPALS's inner iteration would come to rest."""
+    if len(covariances) == 1:
+        return np.ones(1)
+    return np.linalg.eigh(covariances @ covariances.T).eigenvectors[:, -1]

@@ -1,0 +1,93 @@
+"""The notices that any method can get."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pcr_core.columns import Columns
+from pcr_core.errors import counted, quote, quote_some
+from pcr_core.folds import Folds, Forward
+from pcr_core.inputs import TrainingData
+from pcr_core.methods.base import Solver
+from pcr_core.notices import Notice
+from pcr_core.notices.rows import neighbour_likeness, straddling_repeats
+from pcr_core.search import Choice
+from pcr_core.spec import FitSpec
+
+_UNEVEN_SPREAD = 60  # raw spectra reach 45
+_SERIAL_LIKENESS = 0.7  # spectra measured in batches reach 0.6
+
+
+def collect_notices(
+    data: TrainingData, spec: FitSpec, solver: Solver, choice: Choice
+) -> tuple[Notice, ...]:
+    notices = [*solver.notices()]
+    if solver.has_feature_columns:
+        notices += _about_columns(solver.columns, data.feature_names, spec)
+    if folds := solver.problem.folds:
+        notices += _about_folds(data, folds, spec)
+    return (*notices, *_about_choice(choice, data.target_names))
+
+
+def _about_columns(columns: Columns, names: tuple[str, ...], spec: FitSpec) -> Iterator[Notice]:
+    if constant := [names[column] for column in np.flatnonzero(~columns.varying)]:
+        yield Notice(
+            "constant_feature",
+            f"{counted(len(constant), 'feature')} with the same value in every row cannot "
+            f"inform the model: {quote_some(constant)}.",
+        )
+    if spec.scale:
+        return
+    # Against the lowest tenth, not the lowest: every spectrum has a few flat channels.
+    varying = np.flatnonzero(columns.varying)
+    by_spread = varying[np.argsort(columns.spread[varying])]
+    narrow, wide = by_spread[(len(varying) - 1) // 10], by_spread[-1]
+    if (ratio := columns.spread[wide] / columns.spread[narrow]) >= _UNEVEN_SPREAD:
+        yield Notice(
+            "uneven_spread",
+            f"The standard deviation of {quote(names[wide])} is {ratio:.3g} times that of "
+            f"{quote(names[narrow])}, so the widest columns decide the components. "
+            'If the columns are in different units, set "scale": true.',
+        )
+
+
+def _about_folds(data: TrainingData, folds: Folds, spec: FitSpec) -> Iterator[Notice]:
+    fold_of_row = folds.fold_of_row()
+    if pair := straddling_repeats(data.X, data.Y, fold_of_row):
+        count, first, second = pair
+        yield Notice(
+            "repeated_rows",
+            f"{count} rows have an exact copy in another fold (rows {first} and {second}, for "
+            "one pair), which makes the cross-validated error too low. Remove the copies, or "
+            "keep them together with the 'grouped' scheme.",
+        )
+    if isinstance(spec.cv, Forward):
+        return
+    if (likeness := neighbour_likeness(data.X, data.Y, fold_of_row)) > _SERIAL_LIKENESS:
+        yield Notice(
+            "time_series",
+            f"Neighbouring rows are much alike (autocorrelation {likeness:.2f}), as in a time "
+            "series, so the cross-validated error may be far too low. For rows in time order "
+            'use "cv": {"scheme": "forward"}; for runs of replicates, the \'grouped\' scheme.',
+        )
+
+
+def _about_choice(choice: Choice, target_names: tuple[str, ...]) -> Iterator[Notice]:
+    if choice.is_cut_short:
+        yield Notice(
+            "max_components_reached",
+            f"The chosen number of components, {choice.step}, is max_components itself, and the "
+            "data has more. Raise max_components, or leave it out.",
+        )
+    if choice.validation is None:
+        return
+    # The best of many candidates beats the mean by luck alone, so ask for one standard error.
+    squares = choice.validation.errors.sampled_residuals[:, choice.setting, [0, choice.step]] ** 2
+    gains = squares[:, 0] - squares[:, 1]
+    is_no_gain = gains.mean(axis=0) <= gains.std(axis=0) / np.sqrt(len(gains))
+    if hopeless := [target_names[target] for target in np.flatnonzero(is_no_gain)]:
+        yield Notice(
+            "no_gain_over_mean",
+            f"On held-out rows, the plain mean predicts {quote_some(hopeless)} about as well as "
+            "the model does, or better.",
+        )

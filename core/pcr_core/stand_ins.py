@@ -1,0 +1,64 @@
+"""A small table with the same products as a fold's training rows, for methods that iterate.
+
+It comes from QR, so unlike a matrix of moments it is as accurate as the rows themselves.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from pcr_core.folds import Fold
+from pcr_core.linalg.arrays import Floats, Indexes, rough_centre
+from pcr_core.linalg.gram import ShiftedRows
+from pcr_core.linalg.moments import Marginal, Root
+from pcr_core.problem import FoldMoments, Problem
+
+_WORTH_A_QR = 1_000  # past this shorter side, QR costs more than iterating on the rows
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """Centred and scaled features, and centred targets. Both are the caller's to overwrite."""
+
+    features: Floats
+    targets: Floats
+    target_mean: Floats
+    project: Callable[[Indexes, Floats], Floats]
+    total_squares: float
+
+
+class StandIns:
+    def __init__(self, problem: Problem, *, may_rotate_columns: bool) -> None:
+        """A method that no rotation of the columns can change also gets fewer columns."""
+        X = problem.X
+        n_rows, n_features = X.shape
+        self._problem = problem
+        self._has_roots = 2 * n_features < n_rows and n_features <= _WORTH_A_QR
+        self._moments = FoldMoments(problem, Root if self._has_roots else Marginal)
+        self.columns = self._moments.columns(self._moments.total)
+        self._rotated: StandIns | None = None
+        is_wide = 2 * n_rows < n_features and n_rows <= _WORTH_A_QR
+        if may_rotate_columns and is_wide and problem.folds and not problem.scale:
+            rows = ShiftedRows(X, rough_centre(X, np.arange(n_rows)), self.columns.weights)
+            rotated = replace(problem, X=np.ascontiguousarray(rows.coordinates()))
+            self._rotated = StandIns(rotated, may_rotate_columns=False)
+
+    def of(self, fold: Fold) -> StandIn:
+        """The whole fold always keeps the columns of X, which the model will need."""
+        if self._rotated and not fold.is_whole:
+            return self._rotated.of(fold)
+        X, Y = self._problem.X, self._problem.Y
+        moments = self._moments.training(fold)
+        columns = self._moments.columns(moments)
+        target_mean = moments.mean[X.shape[1] :]
+        if self._has_roots:
+            features, targets = (part.copy() for part in np.hsplit(moments.products, [X.shape[1]]))
+        else:
+            features, targets = X[fold.train], Y[fold.train] - target_mean
+            features -= columns.centre
+            features -= features.mean(axis=0)  # what the rounding of a large centre left behind
+        features *= columns.weights
+        project = partial(columns.project, X)
+        return StandIn(features, targets, target_mean, project, columns.total_squares)
