@@ -54,7 +54,15 @@ class Columns:
         A column that is the sum of two others stops being so, in its last digits, when all three
         sit on a large offset. That must not count as rank.
         """
-        last_digits = np.spacing(np.abs(self.centre)) * self.weights
-        noise_norm = np.sqrt(self.count) + np.sqrt(len(self.centre))
-        rounding: Floats = noise_norm * np.sqrt(last_digits**2 @ directions**2)
+        return np.sqrt(self._rounding**2 @ directions**2)
+
+    @property
+    def typical_rounding(self) -> float:
+        """The same for a typical column, where the directions are not known."""
+        return float(np.median(self._rounding))
+
+    @property
+    def _rounding(self) -> Floats:
+        norm_of_unit_noise = np.sqrt(self.count) + np.sqrt(len(self.centre))
+        rounding: Floats = np.spacing(np.abs(self.centre)) * self.weights * norm_of_unit_noise
         return rounding

@@ -66,7 +66,7 @@ class Components:
     def above_rounding(self, columns: Columns) -> "Components":
         """Without the last components, if they are only the rounding of the stored values."""
         is_real = np.sqrt(self.eigenvalues) > columns.rounding_along(self.directions)
-        return self.first(int(np.flatnonzero(is_real).max(initial=0)) + 1)
+        return self.first(int(np.flatnonzero(is_real).max(initial=-1)) + 1)
 
     def with_fixed_signs(self) -> "Components":
         """Make the largest loading of each component positive; the first, where several tie."""

@@ -8,7 +8,7 @@ from pcr_core.components import Components
 from pcr_core.folds import Fold, Folds
 from pcr_core.linalg.arrays import Floats, Indexes, blocks, seeded_sample
 
-_SAMPLED_ROWS = 10_000
+_SAMPLED_VALUES = 20_000_000  # with very many candidates and targets, fewer rows are sampled
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,8 @@ class HeldOutErrors:
         self._sums = np.zeros((len(folds), *shape))
         self._squares = np.zeros((len(folds), *shape))
 
-        sample = tested[seeded_sample(len(tested), _SAMPLED_ROWS)]
+        affordable = _SAMPLED_VALUES // self._sums[0].size
+        sample = tested[seeded_sample(len(tested), min(max(affordable, 1_000), 10_000))]
         self._slot_of_row = np.full(len(Y), -1)
         self._slot_of_row[sample] = np.arange(len(sample))
         self.sampled_residuals = np.empty((len(sample), *shape))

@@ -12,6 +12,8 @@ from pcr_core.errors import DataError, counted, quote, quote_some
 from pcr_core.linalg.arrays import LARGEST_VALUE, SMALLEST_SPREAD, Floats
 from pcr_core.linalg.moments import varies
 
+MOST_TARGETS = 1_000  # the moments hold the product of every pair
+
 
 @dataclass(frozen=True)
 class TrainingData:
@@ -48,6 +50,12 @@ class TrainingData:
                 "y",
             )
         Y = outcome[:, None] if outcome.ndim == 1 else outcome
+        if Y.shape[1] > MOST_TARGETS:
+            raise DataError(
+                "too_many_targets",
+                f"There are {Y.shape[1]} targets; one model takes at most {MOST_TARGETS}.",
+                "targets",
+            )
         if target_names is None:
             numbered = ("y",) if Y.shape[1] == 1 else default_names("y", Y.shape[1])
             target_names = column_names(y) or numbered

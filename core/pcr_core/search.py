@@ -134,11 +134,12 @@ def _fit_the_best(
     for setting in validation.ranking() if validation else range(len(counts)):
         count = int(counts[setting])
         limit = validation.limit if validation else count
-        is_at_edge = count == spec.max_components and not spec.n_components
+        best = validation.merit(validation.curves)[setting] if validation else count
+        is_at_edge = bool(best == spec.max_components) and not spec.n_components
         components = solver.components(solver.problem.whole, setting, limit + is_at_edge)
         rank = len(components)
         if rank >= (spec.n_components or 1):
-            kept, is_cut_short = components.first(count), is_at_edge and rank > count
+            kept, is_cut_short = components.first(count), is_at_edge and rank > limit
             return Choice(setting, kept, len(kept), min(limit, rank), validation, is_cut_short)
         highest_rank = max(highest_rank, rank)
     if not highest_rank:
@@ -148,9 +149,12 @@ def _fit_the_best(
             "or no column varies with the targets. Leave its settings out, or try another method.",
             "method",
         )
+    spreads = solver.columns.spread[solver.columns.varying]
+    is_swamped = not spec.scale and spreads.max() > 1e9 * spreads.min()
+    hint = " Some columns are lost beside far wider ones; scale would keep them." * int(is_swamped)
     raise OptionError(
         "too_many_components",
         f"n_components is {spec.n_components}, but the centred data has rank {highest_rank} "
-        f"under this method; the largest that works is {highest_rank}.",
+        f"under this method; the largest that works is {highest_rank}.{hint}",
         "n_components",
     )

@@ -9,8 +9,9 @@ from functools import partial
 
 import numpy as np
 
+from pcr_core.columns import Columns
 from pcr_core.folds import Fold
-from pcr_core.linalg.arrays import Floats, Indexes, rough_centre
+from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, rough_centre
 from pcr_core.linalg.gram import ShiftedRows
 from pcr_core.linalg.moments import Marginal, Root
 from pcr_core.problem import FoldMoments, Problem
@@ -27,6 +28,9 @@ class StandIn:
     target_mean: Floats
     project: Callable[[Indexes, Floats], Floats]
     total_squares: float
+    columns: Columns
+    rounding: float
+    """A score no longer than this is the rounding of the arithmetic."""
 
 
 class StandIns:
@@ -35,6 +39,7 @@ class StandIns:
         X = problem.X
         n_rows, n_features = X.shape
         self._problem = problem
+        self._epsilon = max(n_rows, n_features) * EPSILON
         self._has_roots = 2 * n_features < n_rows and n_features <= _WORTH_A_QR
         self._moments = FoldMoments(problem, Root if self._has_roots else Marginal)
         self.columns = self._moments.columns(self._moments.total)
@@ -48,7 +53,11 @@ class StandIns:
     def of(self, fold: Fold) -> StandIn:
         """The whole fold always keeps the columns of X, which the model will need."""
         if self._rotated and not fold.is_whole:
-            return self._rotated.of(fold)
+            rotated = self._rotated.of(fold)
+            # Rotating spreads the rounding of a row's largest values over all of its columns.
+            inherited = self._epsilon * np.linalg.norm(rotated.columns.centre)
+            inherited += self.columns.typical_rounding
+            return replace(rotated, rounding=rotated.rounding + float(inherited))
         X, Y = self._problem.X, self._problem.Y
         moments = self._moments.training(fold)
         columns = self._moments.columns(moments)
@@ -61,4 +70,6 @@ class StandIns:
             features -= features.mean(axis=0)  # what the rounding of a large centre left behind
         features *= columns.weights
         project = partial(columns.project, X)
-        return StandIn(features, targets, target_mean, project, columns.total_squares)
+        total = columns.total_squares
+        rounding = self._epsilon * total**0.5
+        return StandIn(features, targets, target_mean, project, total, columns, rounding)

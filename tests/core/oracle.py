@@ -1,8 +1,11 @@
 """PCR the slow and obvious way, one SVD for each fold, and data to try it on."""
 
+from functools import partial
+
 import numpy as np
 from hypothesis import settings
 from hypothesis import strategies as st
+from numpy.testing import assert_allclose
 
 from pcr_core.folds import make_folds
 
@@ -107,3 +110,13 @@ def schemes(n_rows):
             {"scheme": st.just("forward"), "folds": folds, "gap": st.integers(0, n_rows // 4)}
         ),
     )
+
+
+def assert_matches(model, path, X, Y, tolerance=1e-6):
+    """`path(X_train, Y_train, X_new, count)` gives the model's error curve and predictions."""
+    count = len(model.cv_rmse) - 1
+    expected = cv_rmse(partial(path, count=count), X, Y, model.spec.cv)
+    assert_allclose(model.cv_rmse, expected, rtol=tolerance)
+    new = (X[:-1] + X[1:]) / 2
+    expected = path(X, Y, new, count=count)[:, model.n_components]
+    assert_allclose(model.predict(new), expected, atol=tolerance * np.abs(expected).max())

@@ -37,6 +37,7 @@ def with_cell(value):
         ({"X": [[1.0, 0.1]] * 3}, "all_features_constant", "constant"),
         ({"y": y[:2]}, "length_mismatch", "2 values but X has 3 rows"),
         ({"y": []}, "length_mismatch", "0 values"),
+        ({"y": np.eye(3, 1001)}, "too_many_targets", "at most 1000"),
         ({"y": 1.0}, "invalid_shape", "y has shape"),
         ({"y": [0.1] * 3}, "constant_target", "0.1 in every row"),
         (

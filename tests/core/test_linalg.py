@@ -56,13 +56,18 @@ def test_merged_moments_are_those_of_all_rows(form_type):
     assert_allclose(products, expected, atol=1e-7)
 
 
-def test_moments_are_subtracted_only_where_no_digits_cancel():
-    table = np.random.default_rng(0).standard_normal((50, 3))
-    table[0] *= 1e6
-    form = Scatter(2, 1)
+@pytest.mark.parametrize("form_type", [Scatter, Root])
+def test_moments_are_subtracted_only_where_no_digits_cancel(form_type):
+    table = np.random.default_rng(0).standard_normal((50, 5))
+    table[0] *= 1e3
+    table[:, 1], table[:, 2] = table[:, 0], 7
+    form = form_type(4, 1)
 
     def moments(first, last):
-        return form.of(table[:, :2], table[:, 2:], np.arange(first, last))
+        return form.of(table[:, :4], table[:, 4:], np.arange(first, last))
 
-    assert_allclose(form.without(moments(0, 50), moments(45, 50)).products, moments(0, 45).products)
+    rest = form.without(moments(0, 50), moments(45, 50))
+    products = rest.products.T @ rest.products if form_type is Root else rest.products
+    assert_allclose(products, 44 * np.cov(table[:45].T))
+    assert_allclose(rest.mean, table[:45].mean(axis=0))
     assert form.without(moments(0, 50), moments(0, 5)) is None

@@ -19,13 +19,9 @@ both_shapes = pytest.mark.parametrize("shape", [TALL, WIDE], ids=["tall", "wide"
 
 
 def assert_matches_oracle(X, Y, spec, tolerance=1e-7):
-    model = fit(X, Y, spec)
     pool = spec.max_components if spec.method.order == "association" else None
-    path = partial(oracle.pcr_path, count=len(model.cv_rmse) - 1, scale=spec.scale, pool=pool)
-    assert_allclose(model.cv_rmse, oracle.cv_rmse(path, X, Y, spec.cv), rtol=tolerance)
-    new = (X[:-1] + X[1:]) / 2
-    expected = path(X, Y, new)[:, model.n_components]
-    assert_allclose(model.predict(new), expected, atol=tolerance * np.abs(expected).max())
+    path = partial(oracle.pcr_path, scale=spec.scale, pool=pool)
+    oracle.assert_matches(fit(X, Y, spec), path, X, Y, tolerance)
 
 
 @oracle.seeded

@@ -45,6 +45,39 @@ def test_rows_that_repeat_by_chance_are_ordinary():
     assert codes(X, X.sum(axis=1) + rng.standard_normal(200)) == set()
 
 
+def test_collinear_discrete_columns_repeat_by_chance_too():
+    rng = np.random.default_rng(0)
+    age = rng.integers(18, 70, 300)
+    assert codes(np.c_[age, age**2], age + rng.standard_normal(300), scale=True) == set()
+    mood = rng.standard_normal((300, 1))
+    answers = (3 + mood + 0.4 * rng.standard_normal((300, 9))).round().clip(1, 5)
+    assert codes(answers[:, 1:], answers[:, 0]) == set()
+
+
+def test_a_copied_spectrum_counts_even_with_another_target_value():
+    X, Y = oracle.latent_data(40, 30)
+    assert codes(np.vstack([X, X[:6]]), np.vstack([Y, Y[:6] + 0.01])) == {"repeated_rows"}
+
+
+def test_a_weak_signal_in_many_rows_is_a_gain():
+    table = np.random.default_rng(0).standard_normal((200_000, 6))
+    for noise in table[:, 2:].T:
+        assert codes(table[:, :2], 0.02 * table[:, 0] + noise) == set()
+
+
+def test_a_time_series_shows_through_columns_of_noise():
+    table = np.random.default_rng(0).standard_normal((300, 51))
+    table[:, :11] = table[:, :11].cumsum(axis=0)
+    assert "time_series" in codes(table[:, 1:], table[:, 0])
+
+
+def test_the_edge_is_where_the_error_is_lowest_whatever_the_rule():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((200, 60)) * np.linspace(2, 1, 60)
+    options = {"max_components": 15, "selection": {"rule": "cv_one_sigma"}}
+    assert "max_components_reached" in codes(X, X @ rng.standard_normal(60), **options)
+
+
 def test_pure_noise_nearly_always_shows_no_gain():
     draws = np.random.default_rng(0).standard_normal((40, 50, 31))
     assert sum("no_gain_over_mean" in codes(X[:, 1:], X[:, 0]) for X in draws) >= 36

@@ -1,4 +1,4 @@
-"""The same numbers as R and NIST."""
+"""The same numbers as R, scikit-learn and NIST."""
 
 import numpy as np
 import pytest
@@ -50,3 +50,27 @@ def test_several_targets_match_r_pls():
 def test_rules_match_r_prcomp_and_lm(rule, expected):
     model = fit(X[:400], y[:400], FitSpec(scale=True, selection={"rule": rule}))
     assert model.n_components == expected
+
+
+@pytest.mark.parametrize(
+    ("method", "expected"),
+    [
+        ({"kernel": "rbf", "gamma": 0.05}, [180.74915787242549, 92.84276594637302]),
+        ({"kernel": "laplacian", "gamma": 0.05}, [184.27017351624247, 96.95711621469225]),
+        ({"kernel": "poly", "gamma": 0.1, "degree": 2}, [181.01106157529375, 84.61449702483543]),
+        ({"kernel": "linear"}, [184.2985310938608, 90.85515963503778]),
+    ],
+)
+def test_kernels_match_scikit_learn(method, expected):
+    spec = FitSpec(method={"kind": "kernel", **method}, n_components=8, scale=True)
+    assert_allclose(fit(X[:400], y[:400], spec).predict(X[400:402]), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"method": {"kind": "pls"}, "n_components": 6}, {"method": {"kind": "ridge", "alpha": 0}}],
+)
+def test_unshrunk_pls_and_ridge_match_nist_on_longley(options):
+    longley = statsmodels.datasets.longley.load()
+    model = fit(longley.exog, longley.endog, FitSpec(**options))
+    assert_allclose(model.coefficients[[0, -1], 0], [15.0618722713733, 1829.15146461355], rtol=1e-9)

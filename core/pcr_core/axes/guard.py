@@ -17,9 +17,7 @@ class PrincipalAxes(ABC):
     def __init__(self, problem: Problem, columns: Columns) -> None:
         self.problem = problem
         self.columns = columns
-        self._exact_whole = once(
-            lambda count: self._exact(problem.whole, count).above_rounding(columns)
-        )
+        self._exact_whole = once(lambda count: self._exact(problem.whole, count))
 
     def components(self, fold: Fold, count: int) -> Components:
         """The first `count` components of the fold's training rows, or as many as they have."""

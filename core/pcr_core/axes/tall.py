@@ -60,7 +60,7 @@ class TallAxes(PrincipalAxes):
         left, values, vectors = singular_triplets(features, moments.count)
         products = (left * values).T @ moments.products[:, len(columns.centre) :]
         components = self._regress(moments, columns, used, values**2, vectors, products)
-        return components.first(min(count, moments.count - 1))
+        return components.first(min(count, moments.count - 1)).above_rounding(columns)
 
     def _regress(
         self,

@@ -9,7 +9,7 @@ import numpy as np
 from pcr_core.axes.guard import PrincipalAxes
 from pcr_core.components import Components
 from pcr_core.folds import Fold
-from pcr_core.linalg.arrays import Floats, Indexes, reciprocal, rough_centre
+from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, reciprocal, rough_centre
 from pcr_core.linalg.eigen import leading_eigenpairs, singular_triplets
 from pcr_core.linalg.gram import CentredGram, ShiftedRows
 from pcr_core.linalg.moments import Marginal
@@ -44,6 +44,9 @@ class WideAxes(PrincipalAxes):
         centred = coordinates - coordinates[train[0]]
         centred -= centred[train].mean(axis=0)
         left, values, right = singular_triplets(centred[train], self.problem.X.shape[1])
+        # Equal rows get coordinates that differ by rounding, which centring then leaves alone.
+        rounding = self.problem.X.shape[1] * EPSILON * np.linalg.norm(coordinates[train[0]])
+        count = min(count, int((values > rounding + self.columns.typical_rounding).sum()))
         components = _regress(
             lambda rows, directions: centred[rows] @ directions,
             right,
@@ -56,7 +59,8 @@ class WideAxes(PrincipalAxes):
             # Zᵀu carries rounding along the larger components, which QR takes out again.
             spanning = self._rows.combine((left - left.mean(axis=0))[:, :count])
             directions, triangle = np.linalg.qr(spanning)
-            return self._in_columns(components, directions * np.sign(triangle.diagonal()))
+            directions *= np.sign(triangle.diagonal())
+            return self._in_columns(components, directions).above_rounding(self.columns)
         return components
 
     def _rescaled(self, fold: Fold) -> ShiftedRows | None:

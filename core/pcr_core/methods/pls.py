@@ -6,7 +6,7 @@ import numpy as np
 
 from pcr_core.components import Components
 from pcr_core.folds import Fold
-from pcr_core.linalg.arrays import EPSILON, Floats, column_squares, reciprocal
+from pcr_core.linalg.arrays import Floats, column_squares, reciprocal
 from pcr_core.methods.base import Method, Solver
 from pcr_core.problem import Problem
 from pcr_core.stand_ins import StandIns
@@ -33,9 +33,8 @@ class PlsSolver(Solver):
     def components(self, fold: Fold, setting: int, count: int) -> Components:
         rows = self._stand_ins.of(fold)
         targets = rows.targets * np.sqrt(reciprocal(column_squares(rows.targets)))
-        rounding = max(self.problem.X.shape) * EPSILON * np.sqrt(rows.total_squares)
         count = min(count, fold.n_train - 1, self.most_components)
-        directions, scores, loadings = _nipals(rows.features, targets, count, rounding)
+        directions, scores, loadings = _nipals(rows.features, targets, count, rows.rounding)
         eigenvalues = column_squares(scores)
         components = Components(
             project=rows.project,
@@ -46,7 +45,7 @@ class PlsSolver(Solver):
             total_squares=rows.total_squares,
             patterns=loadings,
         )
-        return components.above_rounding(self.columns) if fold.is_whole else components
+        return components.above_rounding(rows.columns)
 
 
 def _nipals(Z: Floats, Y: Floats, count: int, rounding: float) -> tuple[Floats, Floats, Floats]:

@@ -76,15 +76,17 @@ def _about_choice(choice: Choice, target_names: tuple[str, ...]) -> Iterator[Not
     if choice.is_cut_short:
         yield Notice(
             "max_components_reached",
-            f"The chosen number of components, {choice.step}, is max_components itself, and the "
-            "data has more. Raise max_components, or leave it out.",
+            f"The best number of components, {choice.last_step}, is max_components itself, and "
+            "the data has more. Raise max_components, or leave it out.",
         )
     if choice.validation is None:
         return
     # The best of many candidates beats the mean by luck alone, so ask for one standard error.
-    squares = choice.validation.errors.sampled_residuals[:, choice.setting, [0, choice.step]] ** 2
-    gains = squares[:, 0] - squares[:, 1]
-    is_no_gain = gains.mean(axis=0) <= gains.std(axis=0) / np.sqrt(len(gains))
+    steps, curves = [0, choice.step], choice.validation.curves
+    of_mean, of_model = curves.rmse[choice.setting, steps] ** 2
+    sampled = choice.validation.errors.sampled_residuals[:, choice.setting, steps] ** 2
+    gain_spread = (sampled[:, 0] - sampled[:, 1]).std(axis=0)
+    is_no_gain = of_mean - of_model <= gain_spread / np.sqrt(curves.count)
     if hopeless := [target_names[target] for target in np.flatnonzero(is_no_gain)]:
         yield Notice(
             "no_gain_over_mean",

@@ -22,55 +22,63 @@ _BEYOND_CHANCE = 10
 def straddling_repeats(X: Floats, Y: Floats, fold_of_row: Indexes) -> tuple[int, int, int] | None:
     """How many rows have a copy in another fold, and one such pair.
 
-    None also when the columns take so few values that rows repeat by chance: those are separate
-    observations, and new rows will repeat them just as often.
+    Where columns take few values, separate observations match by chance, and new rows will match
+    as often. So a match counts if the columns are many and continuous, or if the targets match too
+    and far more often than they do between other rows.
     """
     middle = np.sort(X[:, X.shape[1] // 2])
     if (middle[1:] != middle[:-1]).all():  # measured data is cleared by a single column
         return None
-    hashes = _row_hashes(X)
-    if len(np.unique(hashes, sorted=False)) == len(X):
+    keys = _row_hashes(X)
+    if not (matching := _share_of_matching_pairs(keys)):
         return None
-    chance = _chance_of_a_match(X)
-    with_targets = (hashes + _row_hashes(Y, seed=1), chance * _chance_of_a_match(Y))
-    for keys, pair_chance in ((hashes, chance), with_targets):
-        _, firsts, kinds, sizes = np.unique(
-            keys, return_index=True, return_inverse=True, return_counts=True
-        )
-        strays = np.flatnonzero(fold_of_row != fold_of_row[firsts[kinds]])
-        if len(strays) and _share_of_matching_pairs(sizes) > _BEYOND_CHANCE * pair_chance:
-            count = sizes[np.unique(kinds[strays])].sum()
-            return int(count), int(firsts[kinds[strays[0]]]), int(strays[0])
-    return None
+    if not _is_continuous(X, keys):
+        target_keys = _row_hashes(Y, seed=1)
+        keys += target_keys
+        by_chance = matching * _share_of_matching_pairs(target_keys)
+        if _share_of_matching_pairs(keys) <= _BEYOND_CHANCE * by_chance:
+            return None
+    _, firsts, kinds, sizes = np.unique(
+        keys, return_index=True, return_inverse=True, return_counts=True
+    )
+    strays = np.flatnonzero(fold_of_row != fold_of_row[firsts[kinds]])
+    if not len(strays):
+        return None
+    return int(sizes[np.unique(kinds[strays])].sum()), int(firsts[kinds[strays[0]]]), int(strays[0])
 
 
 def neighbour_likeness(X: Floats, Y: Floats, fold_of_row: Indexes) -> float:
-    """The lag-one autocorrelation of a typical column, where the folds part neighbours.
+    """A lag-one autocorrelation: of most columns, or of the first target and a tenth of them.
 
-    The targets are regressed out first, so a table that is merely sorted by them does not count.
+    The target is regressed out of the columns, so a table that is merely sorted by it scores 0.
     """
     n_rows = len(X)
-    parted = np.flatnonzero(np.diff(fold_of_row))
     if n_rows < _FEWEST_ROWS_IN_A_SERIES:
         return 0.0
-    # A few parted pairs can be alike by luck, so ordinary pairs must show it too.
+    # Only neighbours that the folds part can leak, but a few of those may be alike by luck.
+    parted = np.flatnonzero(np.diff(fold_of_row))
     anywhere = seeded_sample(n_rows - 1, _PROBED_ROWS)
     earlier = np.concatenate([anywhere, parted[seeded_sample(len(parted), _PROBED_ROWS)]])
     rows = np.concatenate([earlier, earlier + 1])
 
-    values = X[np.ix_(rows, evenly_spaced(X.shape[1], _PROBED_COLUMNS))]
+    values = np.column_stack(
+        [Y[rows, 0], X[np.ix_(rows, evenly_spaced(X.shape[1], _PROBED_COLUMNS))]]
+    )
     values -= values[0].copy()
     values -= values.mean(axis=0)
-    target = Y[rows, :1] - Y[rows, :1].mean()
-    residuals = values - target @ (target.T @ values * reciprocal(column_squares(target)))
-    squares = column_squares(residuals)
-    is_left = squares > 1e-12 * column_squares(values)
-    if not is_left.any():
+    target, original_squares = values[:, :1], column_squares(values)
+    values[:, 1:] -= target @ (target.T @ values[:, 1:] * reciprocal(original_squares[:1]))
+    squares = column_squares(values)
+    is_left = squares[1:] > 1e-12 * original_squares[1:]
+    if not (is_left.any() and squares[0]):
         return 0.0
-    before, after = np.split(residuals[:, is_left], 2)
-    jumps = np.square(after - before) / (2 * squares[is_left] / len(rows))
-    typical_jumps = [np.median(some.mean(axis=0)) for some in np.split(jumps, [len(anywhere)])]
-    return float(1 - max(typical_jumps))
+
+    before, after = np.split(values, 2)
+    jumps = np.square(after - before) * reciprocal(2 * squares / len(rows))
+    likeness = 1 - np.maximum(*(some.mean(axis=0) for some in np.split(jumps, [len(anywhere)])))
+    of_columns = np.sort(likeness[1:][is_left])
+    most, a_tenth = of_columns[[(len(of_columns) - 1) // 2, len(of_columns) * 9 // 10]]
+    return float(max(most, min(likeness[0], a_tenth)))
 
 
 def _row_hashes(matrix: Floats, seed: int = 0) -> NDArray[np.uint64]:
@@ -84,14 +92,14 @@ def _row_hashes(matrix: Floats, seed: int = 0) -> NDArray[np.uint64]:
     return hashes
 
 
-def _chance_of_a_match(matrix: Floats) -> float:
-    """That two rows are equal, if the columns were independent."""
-    n_rows, width = matrix.shape
-    probe = matrix[np.ix_(seeded_sample(n_rows, _PROBED_ROWS), evenly_spaced(width, 1_000))]
-    sizes = (np.unique_counts(column).counts for column in probe.T)
-    return float(np.prod([_share_of_matching_pairs(counts) for counts in sizes]))
+def _is_continuous(X: Floats, keys: NDArray[np.uint64]) -> bool:
+    """Whether several columns each tell most of the different rows apart."""
+    rows = seeded_sample(len(X), _PROBED_ROWS)
+    probe = np.sort(X[np.ix_(rows, evenly_spaced(X.shape[1], _PROBED_COLUMNS))], axis=0)
+    n_values = 1 + np.count_nonzero(np.diff(probe, axis=0), axis=0)
+    return bool((n_values > max(len(np.unique(keys[rows])) / 2, 9)).sum() >= 5)
 
 
-def _share_of_matching_pairs(sizes: NDArray[np.intp]) -> float:
-    total = int(sizes.sum())
-    return float(sizes @ (sizes - 1)) / (total * (total - 1))
+def _share_of_matching_pairs(keys: NDArray[np.uint64]) -> float:
+    sizes = np.unique_counts(keys).counts
+    return float(sizes @ (sizes - 1)) / (len(keys) * (len(keys) - 1))

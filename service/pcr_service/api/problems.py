@@ -67,7 +67,9 @@ async def _bad_parameter(request: Request, error: RequestValidationError) -> Res
 
 async def _no_route(request: Request, error: HTTPException) -> Response:
     status = HTTPStatus(error.status_code)
-    detail = f"No route answers {request.method} {errors.quote(request.scope['path'])}. See /docs."
+    allowed = (error.headers or {}).get("Allow")
+    way_out = f"It takes {allowed}." if allowed else "See /docs."
+    detail = f"No route answers {request.method} {errors.quote(request.scope['path'])}. {way_out}"
     return _problem(status, status.name.lower(), detail, headers=error.headers)
 
 
