@@ -14,6 +14,7 @@ from pcr_core.components import Components
 from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import Indexes
 from pcr_core.linalg.gram import ShiftedRows
+from pcr_core.linalg.threads import once
 from pcr_core.problem import Problem
 
 
@@ -26,6 +27,7 @@ class NestedAxes:
         # Where all columns are few, their moments serve every fold's ranking.
         is_shared = n_features < n_rows and n_features <= 3 * sizes[-1]
         self._shared = TallAxes(problem) if is_shared and problem.folds else None
+        self._by_column = once(lambda: np.asfortranarray(problem.X))
 
     def components(
         self, fold: Fold, columns: Columns, ranking: Indexes, count: int
@@ -46,11 +48,11 @@ class NestedAxes:
         self, fold: Fold, columns: Columns, ranking: Indexes, sizes: Sequence[int], count: int
     ) -> Iterator[Components]:
         """A Gram matrix is a sum over columns, so each size adds only its new ones."""
-        X, Y, weights = self._problem.X, self._problem.Y, columns.weights
+        X, Y, weights = self._by_column(), self._problem.Y, columns.weights
         count = min(count, fold.n_train - 1)
         gram = np.zeros((len(X), len(X)))
         for start, size in zip([0, *sizes], sizes, strict=False):
-            gram += ShiftedRows(X, columns.centre, weights, np.sort(ranking[start:size])).gram()
+            gram += ShiftedRows(X, columns.centre, weights, ranking[start:size]).gram()
             fast, cancelled = dual_components(gram, Y, fold, count)
             if is_clear_of_rounding(fast, cancelled):
                 yield fast  # it reads `gram`, so it must be used before the next is asked for

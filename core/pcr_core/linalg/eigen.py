@@ -9,7 +9,6 @@ import scipy.linalg
 from pcr_core.linalg.arrays import EPSILON, Floats, column_squares
 from pcr_core.linalg.threads import parallel_map, shares
 
-_BLOCK = 8  # wide enough to use the cache, narrow enough to converge in few products
 _RESIDUAL = 1e-11
 _SMALL = 320  # below this order, LAPACK finds all pairs as fast as anything finds a few
 
@@ -37,7 +36,7 @@ class Dense:
     def times(self, rows: Floats) -> Floats:
         # Thin products are bound by memory, so they deserve threads sooner than their flops say.
         cuts = shares(self.order, self.matrix.size * (2 * len(rows) + 16))
-        return np.vstack(parallel_map(lambda cut: self.matrix[cut] @ rows.T, cuts)).T
+        return np.hstack(parallel_map(lambda cut: rows @ self.matrix[:, cut], cuts))
 
     def dense(self) -> Floats:
         return self.matrix
@@ -46,10 +45,10 @@ class Dense:
 def leading_eigenpairs(matrix: Symmetric, count: int) -> tuple[Floats, Floats]:
     """The `count` largest eigenvalues, descending, and their eigenvectors as columns."""
     order = matrix.order
-    is_few = order > _SMALL and 0 < 6 * count < order
-    if is_few and (pairs := _block_lanczos(matrix, count)):
+    if order > _SMALL and 0 < 6 * count < order and (pairs := _block_lanczos(matrix, count)):
         return pairs
-    if is_few:
+    # SciPy can stop at the wanted pairs, but it holds the GIL, so it must save more than half.
+    if order > 64 and 0 < 16 * count < order:
         subset = (order - count, order - 1)
         values, vectors = scipy.linalg.eigh(
             matrix.dense(), subset_by_index=subset, check_finite=False
@@ -75,27 +74,29 @@ def _descending(values: Floats, vectors: Floats, count: int) -> tuple[Floats, Fl
 def _block_lanczos(matrix: Symmetric, count: int) -> tuple[Floats, Floats] | None:
     """Rayleigh-Ritz on a growing block Krylov space; None where a dense solver should take over.
 
-    ARPACK multiplies by one vector at a time, which reads the matrix as often for an eighth of
+    ARPACK multiplies by one vector at a time, which reads the matrix as often for a fraction of
     the work.
     """
+    # A wider block reads the matrix less often, but needs more vectors to converge.
+    width = 8 if count < 48 else 16 if count < 192 else 32
     capacity = matrix.order // 2
     basis = np.empty((capacity, matrix.order))
     projected = np.zeros((capacity, capacity))
-    start = np.random.default_rng(0).standard_normal((matrix.order, _BLOCK))
+    start = np.random.default_rng(0).standard_normal((matrix.order, width))
     block = np.linalg.qr(start).Q.T
-    next_check = count + 3 * _BLOCK
-    for size in range(_BLOCK, capacity + 1, _BLOCK):
-        newest = slice(size - _BLOCK, size)
+    next_check = count + 3 * width
+    for size in range(width, capacity + 1, width):
+        newest = slice(size - width, size)
         basis[newest] = block
         known = basis[:size]
         image = matrix.times(block)
         projected[newest, :size] = image @ known.T
         remainder = image - projected[newest, :size] @ known
-        if size >= next_check or size + _BLOCK > capacity:
+        if size >= next_check or size + width > capacity:
             values, weights = _descending(*np.linalg.eigh(projected[:size, :size]), count)
             residuals = np.sqrt(column_squares(remainder.T @ weights[newest]))
             if (residuals <= _RESIDUAL * values + 16 * EPSILON * values[0]).all():
-                return None if _may_hide_a_tie(values) else (values, known.T @ weights)
+                return None if _may_hide_a_tie(values, width) else (values, known.T @ weights)
             next_check = size + size // 5
         # Once is not enough when the remainder is mostly rounding.
         block = np.linalg.qr(remainder.T).Q.T
@@ -106,7 +107,7 @@ def _block_lanczos(matrix: Symmetric, count: int) -> tuple[Floats, Floats] | Non
     return None
 
 
-def _may_hide_a_tie(values: Floats) -> bool:
+def _may_hide_a_tie(values: Floats, width: int) -> bool:
     """A block finds only as many copies of a repeated eigenvalue as it has vectors."""
-    first, last = values[: 1 - _BLOCK], values[_BLOCK - 1 :]
+    first, last = values[: 1 - width], values[width - 1 :]
     return bool(((first - last < 1e-8 * first) & (last > 1e-12 * values[0])).any())

@@ -19,7 +19,7 @@ class ShiftedRows:
     shift: Floats
     weights: Floats
     used: Indexes | None = None
-    """The columns that make up Z, ascending, if not all."""
+    """The columns that make up Z, if not all. Fastest from a matrix in column order."""
 
     def gram(self) -> Floats:
         """ZZᵀ."""
@@ -64,7 +64,7 @@ class ShiftedRows:
                 block, weights = self.matrix[:, run] - self.shift[run], self.weights[run]
             else:
                 columns = self.used[run]
-                block, weights = self.matrix.take(columns, axis=1), self.weights[columns]
+                block, weights = self.matrix.T[columns].T, self.weights[columns]
                 block -= self.shift[columns]
             if (weights != 1).any():
                 block *= weights
