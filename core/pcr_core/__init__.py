@@ -4,6 +4,7 @@ from pcr_core.errors import DataError, OptionError, PcrError, UnknownFormatError
 from pcr_core.fitting import fit
 from pcr_core.model import Model
 from pcr_core.notices import Notice
+from pcr_core.nsca import SimpleNsca, simple_nsca
 from pcr_core.spec import FitSpec
 
 __all__ = [
@@ -13,6 +14,8 @@ __all__ = [
     "Notice",
     "OptionError",
     "PcrError",
+    "SimpleNsca",
     "UnknownFormatError",
     "fit",
+    "simple_nsca",
 ]

@@ -9,12 +9,13 @@ from pcr_core.methods.kernel import KernelMethod
 from pcr_core.methods.linear import LinearMethod
 from pcr_core.methods.pls import PlsMethod
 from pcr_core.methods.ridge import RidgeMethod
+from pcr_core.methods.simple import SimpleMethod
 from pcr_core.methods.supervised import SupervisedMethod
 from pcr_core.options import Count, Options, conflicting
 from pcr_core.selection import SelectionSpec
 
 MethodSpec = Annotated[
-    LinearMethod | SupervisedMethod | KernelMethod | RidgeMethod | PlsMethod,
+    LinearMethod | SupervisedMethod | KernelMethod | RidgeMethod | PlsMethod | SimpleMethod,
     Field(discriminator="kind"),
 ]
 

@@ -8,7 +8,7 @@ from fastapi import FastAPI
 
 from pcr_service.api import problems
 from pcr_service.api.resources import Resources
-from pcr_service.api.routes import health, models, regression
+from pcr_service.api.routes import health, models, nsca, regression
 from pcr_service.settings import Settings
 
 _PROBLEM_CONTENT = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
@@ -47,6 +47,6 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         },
     )
     problems.handle_errors(app)
-    for routes in (regression, models, health):  # matched in order, so the busiest come first
+    for routes in (regression, models, health, nsca):  # matched in order, so the busiest first
         app.include_router(routes.router)
     return app

@@ -52,9 +52,9 @@ def _place(path: _Path) -> str:
     match path:
         case []:
             return "The request"
-        case ["X", row, column]:
-            return f"X, row {row}, column {column}"
-        case ["X" | "y", row] | ["targets", _, row]:
+        case ["X" | "counts", row, column]:
+            return f"{_field(path)}, row {row}, column {column}"
+        case ["X" | "y" | "counts", row] | ["targets", _, row]:
             return f"{_field(path)}, row {row}"
         case _:
             items = (f"item {step}" for step in path if isinstance(step, int))

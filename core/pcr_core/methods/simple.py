@@ -1,0 +1,63 @@
+"""Regression on simple components, each a contrast between two groups of columns or an average."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from pcr_core.components import Components
+from pcr_core.details import Details, Groups
+from pcr_core.folds import Fold
+from pcr_core.linalg.arrays import column_squares
+from pcr_core.linalg.contrasts import cumulative_optimality, simple_components
+from pcr_core.methods.base import Method, Solver
+from pcr_core.problem import Problem
+from pcr_core.stand_ins import StandIns
+
+if TYPE_CHECKING:
+    from pcr_core.spec import FitSpec
+
+
+class SimpleMethod(Method):
+    """Simple components: each averages one group of features, or sets two against each other."""
+
+    kind: Literal["simple"] = "simple"
+    """Names the method."""
+
+    def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
+        return SimpleSolver(problem, self)
+
+
+class SimpleSolver(Solver):
+    def __init__(self, problem: Problem, method: SimpleMethod) -> None:
+        self._stand_ins = StandIns(problem, may_rotate_columns=False)
+        super().__init__(problem, self._stand_ins.columns, [method])
+
+    def components(self, fold: Fold, setting: int, count: int) -> Components:
+        rows = self._stand_ins.of(fold)
+        count = min(count, fold.n_train - 1, self.most_components)
+        # Most data has a common level, whose eigenvector offers no two-sided candidate.
+        found = simple_components(rows.features, count, rows.rounding, allow_blocks=True)
+        eigenvalues = column_squares(found.scores)
+        components = Components(
+            project=rows.project,
+            directions=found.directions,
+            eigenvalues=eigenvalues,
+            effects=found.scores.T @ rows.targets / eigenvalues[:, None],
+            target_mean=rows.target_mean,
+            total_squares=rows.total_squares,
+            patterns=found.patterns,
+            own_loadings=found.loadings,
+        )
+        return components.above_rounding(rows.columns)
+
+    def details(
+        self,
+        setting: int,
+        components: Components,
+        feature_names: Sequence[str],
+        target_names: Sequence[str],
+    ) -> Details:
+        features = self._stand_ins.of(self.problem.whole).features
+        return Details(
+            groups=tuple(Groups.of(loading, feature_names) for loading in components.loadings.T),
+            optimality=cumulative_optimality(features, components.eigenvalues)[-1],
+        )
