@@ -5,11 +5,31 @@ import sys
 from functools import partial
 
 import pcr_core
-from benchmarks.data import make_problem
-from benchmarks.measure import best_time, best_time_and_threads, disagreement, peak_bytes
+from benchmarks.data import Problem, make_problem
+from benchmarks.measure import (
+    Model,
+    best_time,
+    best_time_and_threads,
+    disagreement,
+    error_on_new_rows,
+    peak_bytes,
+)
 from benchmarks.rows import ROWS, Row
 
 TOLERANCE = 1e-6  # of sd(y)
+LUCK_OF_LANDMARKS = 1.01
+
+
+def compare_answers(ours: Model, theirs: Model, problem: Problem) -> tuple[bool, str]:
+    difference = disagreement(ours, theirs, problem)
+    agrees = difference <= TOLERANCE
+    return agrees, f"{'agrees to' if agrees else 'DISAGREES by'} {difference:.0e} sd(y)"
+
+
+def compare_errors(ours: Model, theirs: Model, problem: Problem) -> tuple[bool, str]:
+    ratio = error_on_new_rows(ours, problem) / error_on_new_rows(theirs, problem)
+    agrees = ratio <= LUCK_OF_LANDMARKS
+    return agrees, f"our test error is {'' if agrees else 'WORSE: '}{ratio:.3f} of its own"
 
 
 def run_row(row: Row) -> bool:
@@ -21,7 +41,7 @@ def run_row(row: Row) -> bool:
     ours = best_time(fit)
     print(f"{row.name}: {row.shape[0]:,} × {row.shape[1]:,}")
     print(
-        f"  {'pcr_core':<36}{ours.seconds * 1e3:>10,.1f} ms"
+        f"  {'pcr_core':<50}{ours.seconds * 1e3:>10,.1f} ms"
         f"  peak {peak / 1e6:,.1f} MB beyond X ({peak / problem.X.nbytes:.2f} copies)",
         flush=True,
     )
@@ -29,14 +49,14 @@ def run_row(row: Row) -> bool:
     results = [(*best_time_and_threads(partial(peer.fit, *arguments)), peer) for peer in row.peers]
     all_agree = True
     for theirs, n_threads, peer in sorted(results, key=lambda result: result[0].seconds):
-        difference = disagreement(ours.model, theirs.model, problem)
-        agrees = difference <= TOLERANCE
+        compare = compare_answers if row.is_exact else compare_errors
+        agrees, verdict = compare(ours.model, theirs.model, problem)
         all_agree &= agrees
         label = f"{peer.name}, threads={n_threads}"
         print(
-            f"  {label:<36}{theirs.seconds * 1e3:>10,.1f} ms"
+            f"  {label:<50}{theirs.seconds * 1e3:>10,.1f} ms"
             f"  ratio {theirs.seconds / ours.seconds:5.1f}×"
-            f"  {'agrees to' if agrees else 'DISAGREES by'} {difference:.0e} sd(y)",
+            f"  {verdict}",
             flush=True,
         )
     return all_agree
@@ -55,7 +75,7 @@ def chosen_rows() -> list[Row]:
 def main() -> None:
     failed = [row.name for row in chosen_rows() if not run_row(row)]
     if failed:
-        sys.exit(f"Answers differ by more than {TOLERANCE:.0e} of sd(y) in: {', '.join(failed)}")
+        sys.exit(f"Answers disagree in: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import numpy as np
 
 N_FACTORS = 50
 FACTOR_DECAY = 0.9
-N_NEW_ROWS = 100
+N_NEW_ROWS = 1_000
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,7 @@ class Problem:
     X: np.ndarray
     y: np.ndarray
     X_new: np.ndarray
+    y_new: np.ndarray
 
 
 def make_problem(n_rows: int, n_features: int) -> Problem:
@@ -24,4 +25,4 @@ def make_problem(n_rows: int, n_features: int) -> Problem:
     X = factors @ rng.standard_normal((N_FACTORS, n_features))
     X += rng.normal(scale=0.1, size=X.shape)
     y = factors @ rng.standard_normal(N_FACTORS) + rng.normal(scale=0.5, size=n_total)
-    return Problem(X=X[:n_rows], y=y[:n_rows], X_new=X[n_rows:])
+    return Problem(X=X[:n_rows], y=y[:n_rows], X_new=X[n_rows:], y_new=y[n_rows:])

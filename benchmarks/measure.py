@@ -62,3 +62,7 @@ def disagreement(ours: Model, theirs: Model, problem: Problem) -> float:
         pairs.append((ours.cv_rmse, theirs.cv_rmse))
     differences = np.concatenate([np.ravel(first - second) for first, second in pairs])
     return np.abs(differences).max() / problem.y.std(ddof=1)
+
+
+def error_on_new_rows(model: Model, problem: Problem) -> float:
+    return np.sqrt(np.mean((model.predict(problem.X_new) - problem.y_new) ** 2))
