@@ -1,6 +1,5 @@
 """Turn what callers pass into a labelled contingency table, or say what is wrong with it."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcr_core.errors import DataError, counted, quote, quote_some
-from pcr_core.inputs import as_floats, check_values, default_names
+from pcr_core.inputs import as_floats, check_values, checked_names, default_names
 from pcr_core.linalg.arrays import Floats
 
 MOST_CELLS = 40_000
@@ -65,21 +64,7 @@ def _check_shape(cells: Floats) -> None:
 def _checked_labels(labels: Sequence[str] | None, count: int, side: str) -> tuple[str, ...]:
     if labels is None:
         return default_names(side[0], count)
-    labels, field = tuple(map(str, labels)), f"{side}_labels"
-    if len(labels) != count:
-        raise DataError(
-            "length_mismatch",
-            f"{field} has {counted(len(labels), 'label')} but counts has {counted(count, side)}; "
-            f"give one label for each {side}.",
-            field,
-        )
-    if repeated := [label for label, times in Counter(labels).items() if times > 1]:
-        raise DataError(
-            "repeated_name",
-            f"{field} repeats {quote_some(repeated)}; each {side} needs a label of its own.",
-            field,
-        )
-    return labels
+    return checked_names(labels, count, f"{side}_labels", "counts", side)
 
 
 def _check_margin(totals: Floats, labels: tuple[str, ...], side: str) -> None:

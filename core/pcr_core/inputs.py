@@ -112,21 +112,23 @@ def default_names(prefix: str, count: int) -> tuple[str, ...]:
     return tuple([f"{prefix}{number}" for number in range(1, count + 1)])
 
 
-def checked_names(names: Sequence[str], count: int, field: str, of: str) -> tuple[str, ...]:
-    """One distinct name for each of `count` columns."""
+def checked_names(
+    names: Sequence[str], count: int, field: str, of: str, item: str = "column"
+) -> tuple[str, ...]:
+    """One distinct name for each of `count` items."""
     names = tuple(map(str, names))
     if len(names) != count:
         raise DataError(
             "length_mismatch",
-            f"{field} has {counted(len(names), 'name')} but {of} has {counted(count, 'column')}; "
-            "give one name for each column.",
+            f"{field} has {counted(len(names), 'name')} but {of} has {counted(count, item)}; "
+            f"give one name for each {item}.",
             field,
         )
     if len(set(names)) != count:
         repeated = [name for name, times in Counter(names).items() if times > 1]
         raise DataError(
             "repeated_name",
-            f"{field} repeats {quote_some(repeated)}; each column needs a name of its own.",
+            f"{field} repeats {quote_some(repeated)}; each {item} needs a name of its own.",
             field,
         )
     return names

@@ -10,8 +10,9 @@ from functools import partial
 import numpy as np
 
 from pcr_core.columns import Columns
+from pcr_core.components import Components
 from pcr_core.folds import Fold
-from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, rough_centre
+from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, column_squares, rough_centre
 from pcr_core.linalg.gram import ShiftedRows
 from pcr_core.linalg.moments import Marginal, Root
 from pcr_core.problem import FoldMoments, Problem
@@ -21,16 +22,32 @@ _WORTH_A_QR = 1_000  # past this shorter side, QR costs more than iterating on t
 
 @dataclass(frozen=True)
 class StandIn:
-    """Centred and scaled features, and centred targets. Both are the caller's to overwrite."""
+    """Centred and scaled features, and centred targets."""
 
     features: Floats
     targets: Floats
     target_mean: Floats
     project: Callable[[Indexes, Floats], Floats]
-    total_squares: float
     columns: Columns
     rounding: float
     """A score no longer than this is the rounding of the arithmetic."""
+
+    def regress(
+        self, directions: Floats, scores: Floats, patterns: Floats, loadings: Floats | None = None
+    ) -> Components:
+        """Regress the targets on orthogonal scores that a method found in the features."""
+        eigenvalues = column_squares(scores)
+        components = Components(
+            project=self.project,
+            directions=directions,
+            eigenvalues=eigenvalues,
+            effects=scores.T @ self.targets / eigenvalues[:, None],
+            target_mean=self.target_mean,
+            total_squares=self.columns.total_squares,
+            patterns=patterns,
+            own_loadings=loadings,
+        )
+        return components.above_rounding(self.columns)
 
 
 class StandIns:
@@ -63,13 +80,12 @@ class StandIns:
         columns = self._moments.columns(moments)
         target_mean = moments.mean[X.shape[1] :]
         if self._has_roots:
-            features, targets = (part.copy() for part in np.hsplit(moments.products, [X.shape[1]]))
+            features, targets = np.hsplit(moments.products.copy(), [X.shape[1]])
         else:
             features, targets = X[fold.train], Y[fold.train] - target_mean
             features -= columns.centre
             features -= features.mean(axis=0)  # what the rounding of a large centre left behind
         features *= columns.weights
         project = partial(columns.project, X)
-        total = columns.total_squares
-        rounding = self._epsilon * total**0.5
-        return StandIn(features, targets, target_mean, project, total, columns, rounding)
+        rounding = self._epsilon * columns.total_squares**0.5
+        return StandIn(features, targets, target_mean, project, columns, rounding)

@@ -103,7 +103,7 @@ class ModelSummary(Details, _ModelFacts):
     """A fitted model: its equation, its errors and any notices."""
 
     components: list[int] = Field(
-        description="The kept components in the order of use, numbered from 1 by variance."
+        description="The kept components in the order of use, numbered from 1 as they were found."
     )
     feature_names: list[str] = Field(description="The features, in column order.")
     explained_variance_ratio: list[float] = Field(

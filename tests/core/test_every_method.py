@@ -17,6 +17,7 @@ METHODS = [
     {"kind": "kernel", "kernel": "laplacian", "landmarks": 25},
     {"kind": "ridge"},
     {"kind": "pls"},
+    {"kind": "simple"},
 ]
 every_method = pytest.mark.parametrize(
     "method", METHODS, ids=lambda it: "-".join(map(str, it.values()))

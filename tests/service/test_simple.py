@@ -76,7 +76,7 @@ def test_extreme_tables_are_answered(shared_client, counts):
         ({"counts": [[1, 2], 3]}, "invalid_request", "counts, row 1: expected a list"),
         ({"counts": [[1, 2], [3]]}, "invalid_request", "row 1 has length 1"),
         ({"counts": []}, "invalid_request", "must not be empty"),
-        ({"row_labels": ["a"]}, "length_mismatch", "1 label but counts has 2 rows"),
+        ({"row_labels": ["a"]}, "length_mismatch", "1 name but counts has 2 rows"),
         ({"column_labels": ["a", "b", "a"]}, "repeated_name", "repeats 'a'"),
         ({"column_labels": ["a", "b", 3]}, "invalid_request", "item 2"),
         ({"labels": ["a", "b"]}, "invalid_request", "row_labels, column_labels"),

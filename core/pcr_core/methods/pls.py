@@ -34,18 +34,7 @@ class PlsSolver(Solver):
         rows = self._stand_ins.of(fold)
         targets = rows.targets * np.sqrt(reciprocal(column_squares(rows.targets)))
         count = min(count, fold.n_train - 1, self.most_components)
-        directions, scores, loadings = _nipals(rows.features, targets, count, rows.rounding)
-        eigenvalues = column_squares(scores)
-        components = Components(
-            project=rows.project,
-            directions=directions,
-            eigenvalues=eigenvalues,
-            effects=scores.T @ rows.targets / eigenvalues[:, None],
-            target_mean=rows.target_mean,
-            total_squares=rows.total_squares,
-            patterns=loadings,
-        )
-        return components.above_rounding(rows.columns)
+        return rows.regress(*_nipals(rows.features, targets, count, rows.rounding))
 
 
 def _nipals(Z: Floats, Y: Floats, count: int, rounding: float) -> tuple[Floats, Floats, Floats]:

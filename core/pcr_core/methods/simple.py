@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Literal
 from pcr_core.components import Components
 from pcr_core.details import Details, Groups
 from pcr_core.folds import Fold
-from pcr_core.linalg.arrays import column_squares
 from pcr_core.linalg.contrasts import cumulative_optimality, simple_components
 from pcr_core.methods.base import Method, Solver
 from pcr_core.problem import Problem
@@ -36,18 +35,7 @@ class SimpleSolver(Solver):
         count = min(count, fold.n_train - 1, self.most_components)
         # Most data has a common level, whose eigenvector offers no two-sided candidate.
         found = simple_components(rows.features, count, rows.rounding, allow_blocks=True)
-        eigenvalues = column_squares(found.scores)
-        components = Components(
-            project=rows.project,
-            directions=found.directions,
-            eigenvalues=eigenvalues,
-            effects=found.scores.T @ rows.targets / eigenvalues[:, None],
-            target_mean=rows.target_mean,
-            total_squares=rows.total_squares,
-            patterns=found.patterns,
-            own_loadings=found.loadings,
-        )
-        return components.above_rounding(rows.columns)
+        return rows.regress(found.directions, found.scores, found.patterns, found.loadings)
 
     def details(
         self,

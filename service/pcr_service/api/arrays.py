@@ -43,7 +43,7 @@ def _describe_ragged(rows: list[list[float]]) -> str:
     odd = next(index for index, row in enumerate(rows) if len(row) != len(rows[0]))
     return (
         f"row {odd} has length {len(rows[odd])} but row 0 has length {len(rows[0])}; "
-        "every row needs one number for each feature"
+        "every row needs one number for each column"
     )
 
 

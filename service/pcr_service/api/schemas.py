@@ -114,7 +114,7 @@ class ModelComponents(BaseModel):
     """The kept components of a model, in the order of use."""
 
     model_id: ModelId
-    components: list[int] = Field(description="The components, numbered from 1 by variance.")
+    components: list[int] = Field(description="The components, numbered from 1 as they were found.")
     feature_names: list[str] = Field(description="The feature that each row of `loadings` is for.")
     eigenvalues: list[float] = Field(
         description="Each component's sum of squared scores: n − 1 times its variance."
