@@ -1,5 +1,6 @@
 """Principal component regression: arrays and a `FitSpec` in, an immutable `Model` out."""
 
+from pcr_core.accuracy import Accuracy
 from pcr_core.errors import DataError, OptionError, PcrError, UnknownFormatError
 from pcr_core.fitting import fit
 from pcr_core.model import Model
@@ -8,6 +9,7 @@ from pcr_core.nsca import SimpleNsca, simple_nsca
 from pcr_core.spec import FitSpec
 
 __all__ = [
+    "Accuracy",
     "DataError",
     "FitSpec",
     "Model",

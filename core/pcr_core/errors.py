@@ -9,11 +9,15 @@ _CHARACTERS_SHOWN = 60
 class PcrError(ValueError):
     """Something that the caller can mend. `code` is stable; `field` is the argument at fault."""
 
-    def __init__(self, code: str, message: str, field: str | None = None) -> None:
-        super().__init__(code, message, field)  # all three, so that the error survives pickling
+    def __init__(
+        self, code: str, message: str, field: str | None = None, row: int | None = None
+    ) -> None:
+        super().__init__(code, message, field, row)  # all, so that the error survives pickling
         self.code = code
         self.message = message
         self.field = field
+        self.row = row
+        """The one row at fault, counting from 0, if there is one."""
 
     def __str__(self) -> str:
         return self.message

@@ -1,11 +1,16 @@
 """The part of a model that turns a new row into the features that its directions apply to."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
+from pcr_core.columns import Columns
 from pcr_core.kernels import Kernel
-from pcr_core.linalg.arrays import Floats, Indexes
+from pcr_core.linalg.arrays import Floats, Indexes, column_squares
+
+_CANCELLED = 1e-5  # a difference of squares below this share of them is better found directly
 
 
 @dataclass(frozen=True)
@@ -14,8 +19,21 @@ class ColumnFeatures:
 
     centre: Floats
     divisor: Floats
-    used: Indexes | None = None
+    used: Indexes | None
     """The columns that the model reads, if not all. The other arrays describe only these."""
+    rounding: float
+    """The sum of squares that the last digits of a row's values could make."""
+
+    @classmethod
+    def of(cls, columns: Columns, used: Indexes | None = None) -> Self:
+        kept = slice(None) if used is None else used
+        last_digits = (np.spacing(np.abs(columns.centre) + columns.spread) / columns.divisor)[kept]
+        rounding = 16 * float(last_digits @ last_digits)
+        return cls(columns.centre[kept], columns.divisor[kept], used, rounding)
+
+    @property
+    def cost_per_row(self) -> int:
+        return 10 * len(self.centre)
 
     def in_original_units(self, weights: Floats) -> Floats:
         return weights / self.divisor[:, None]
@@ -29,8 +47,34 @@ class ColumnFeatures:
         return by_column
 
     def project(self, X: Floats, weights: Floats) -> Floats:
+        return self._standardise(X) @ weights
+
+    def decompose(
+        self, X: Floats, directions: Floats, patterns: Floats | None
+    ) -> tuple[Floats, Floats]:
+        """Each row's scores, and the sum of squares of what they leave of it."""
+        Z = self._standardise(X)
+        scores, squares = Z @ directions, column_squares(Z.T)
+        if patterns is None:  # the directions are orthonormal, so Pythagoras spares a product
+            q, patterns = squares - column_squares(scores.T), directions
+            unsure = np.flatnonzero(q < _CANCELLED * squares)
+        else:
+            q, unsure = np.empty(len(Z)), np.arange(len(Z))
+        if len(unsure):
+            q[unsure] = column_squares((Z[unsure] - scores[unsure] @ patterns.T).T)
+        q[q <= 1e-18 * squares + self.rounding] = 0
+        return scores, q
+
+    def _standardise(self, X: Floats) -> Floats:
         # Centring first, not in the intercept, keeps the digits of columns on a large offset.
-        return (X - self.centre) @ self.in_original_units(weights)
+        Z = X - self.centre
+        if self._is_scaled:
+            Z /= self.divisor
+        return Z
+
+    @cached_property
+    def _is_scaled(self) -> bool:
+        return bool((self.divisor != 1).any())
 
 
 @dataclass(frozen=True)
@@ -43,12 +87,32 @@ class KernelFeatures:
     references: Floats
     """Training rows or landmarks, already less the origin and over the divisor."""
     means: Floats
+    mean_weights: Floats
+    """The mix of the references that is the training rows' mean, in the kernel's feature space."""
     used: None = None
 
+    @property
+    def cost_per_row(self) -> int:
+        return 4 * self.references.size + 200 * len(self.references)
+
     def project(self, X: Floats, weights: Floats) -> Floats:
-        values = self.kernel.between((X - self.origin) / self.divisor, self.references)
+        return self._centred_values((X - self.origin) / self.divisor) @ weights
+
+    def decompose(
+        self, X: Floats, directions: Floats, patterns: Floats | None
+    ) -> tuple[Floats, Floats]:
+        """Each row's scores, and its squared distance from their span, in feature space."""
+        points = (X - self.origin) / self.divisor
+        values, with_itself = self._centred_values(points), self.kernel.with_itself(points)
+        scores, mean_square = values @ directions, self.means @ self.mean_weights
+        q = with_itself - mean_square - 2 * values @ self.mean_weights - column_squares(scores.T)
+        q[q <= 1e-11 * (with_itself + mean_square)] = 0
+        return scores, q
+
+    def _centred_values(self, points: Floats) -> Floats:
+        values = self.kernel.between(points, self.references)
         values -= self.means
-        return values @ weights
+        return values
 
 
 Features = ColumnFeatures | KernelFeatures

@@ -1,6 +1,7 @@
 """`fit`: check the data, let the method's solver be searched, and build the model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -14,10 +15,13 @@ from pcr_core.linalg.threads import single_threaded_blas
 from pcr_core.methods.base import Solver
 from pcr_core.model import Candidate, Model
 from pcr_core.notices.collect import collect_notices
+from pcr_core.preprocessing import LearnedStep, count_fixed_steps, preprocess
 from pcr_core.problem import Problem
-from pcr_core.search import Choice, Validation, needs_folds, search
+from pcr_core.projection import Projection
+from pcr_core.search import Choice, needs_folds, search
 from pcr_core.spec import FitSpec, MethodSpec
 from pcr_core.training import training_pass
+from pcr_core.validation import Validation
 
 
 def fit(
@@ -35,9 +39,9 @@ def fit(
     """
     spec = spec or FitSpec()
     with single_threaded_blas():
-        data = TrainingData.checked(X, y, feature_names, target_names)
-        folds = make_folds(spec.cv, len(data.X)) if needs_folds(spec) else None
-        solver = spec.method.solver(Problem(data.X, data.Y, spec.scale, folds), spec)
+        data = TrainingData.checked(X, y, feature_names, target_names, spec.accepts_missing)
+        problem, preprocessing = _pose(data, spec)
+        solver = spec.method.solver(problem, spec)
         if not solver.columns.varying.any():
             raise DataError(
                 "all_features_constant",
@@ -45,39 +49,57 @@ def fit(
                 "there is nothing to learn from; at least one must differ between rows.",
                 "X",
             )
-        return _build_model(data, spec, solver, search(solver, spec))
+        return _build_model(data, spec, preprocessing, solver, search(solver, spec))
 
 
-def _build_model(data: TrainingData, spec: FitSpec, solver: Solver, choice: Choice) -> Model:
-    components = choice.components.with_fixed_signs()
-    training = training_pass(components, data.Y)
-    n_rows = len(data.X)
-    validation = choice.validation
+def _pose(data: TrainingData, spec: FitSpec) -> tuple[Problem, tuple[LearnedStep, ...]]:
+    """Preprocess all rows, and leave each fold a way to repeat the steps that learn from rows."""
+    everyone = np.arange(len(data.X))
+    folds = make_folds(spec.cv, len(everyone)) if needs_folds(spec) else None
+    n_fixed = count_fixed_steps(spec.preprocessing, data.X)
+    fixed, shared = preprocess(spec.preprocessing[:n_fixed], data.X, everyone)
+    learning = spec.preprocessing[n_fixed:]
+    learned, X = preprocess(learning, shared, everyone)
+    relearn = (lambda fold: preprocess(learning, shared, fold.train)[1]) if learning else None
+    return Problem(X, data.targets.Y, spec.scale, folds, relearn), fixed + learned
+
+
+def _build_model(
+    data: TrainingData,
+    spec: FitSpec,
+    preprocessing: tuple[LearnedStep, ...],
+    solver: Solver,
+    choice: Choice,
+) -> Model:
+    components, features = choice.components.with_fixed_signs(), solver.features(choice.setting)
+    training = training_pass(solver.problem, features, components)
+    targets, validation = data.targets, choice.validation
     curve = validation.curves.rmse[choice.setting, : choice.last_step + 1] if validation else None
+    mean_squares = training.residual_squares / len(data.X)
     return Model(
         spec=spec,
         method=cast("MethodSpec", solver.settings[choice.setting]),
-        n_samples=n_rows,
-        feature_names=data.feature_names,
-        target_names=data.target_names,
-        y_is_vector=data.y_is_vector,
-        features=solver.features(choice.setting),
-        directions=components.directions,
-        patterns=components.patterns,
-        own_loadings=components.own_loadings,
+        n_samples=len(data.X),
+        target_names=targets.names,
+        y_is_vector=targets.is_vector,
+        projection=Projection(
+            data.feature_names, preprocessing, features, components.directions, components.patterns
+        ),
         effects=components.effects,
         target_mean=components.target_mean,
         components=tuple((components.numbers + 1).tolist()),
         eigenvalues=components.eigenvalues,
         explained_variance_ratio=components.explained_shares,
-        scores=training.scores,
-        score_rows=training.rows,
-        rmse=np.sqrt(training.residual_squares / n_rows),
-        r2=1 - training.residual_squares / (n_rows * data.Y.var(axis=0)),
+        own_loadings=components.own_loadings,
+        training=training.kept if solver.has_feature_columns else replace(training.kept, q=None),
+        q_limit=training.q_limit if solver.has_feature_columns else None,
+        rmse=np.sqrt(mean_squares),
+        r2=1 - mean_squares / targets.Y.var(axis=0),
         cv_error=None if curve is None else curve[choice.step],
         cv_rmse=None if spec.method.keeps_every_component else curve,
+        held_out=validation.held_out_rows(choice.setting, choice.step) if validation else None,
         tuning=_candidates(solver, validation) if validation and spec.method.needs_tuning else (),
-        details=solver.details(choice.setting, components, data.feature_names, data.target_names),
+        details=solver.details(choice.setting, components, data.feature_names, targets.names),
         notices=collect_notices(data, spec, solver, choice),
     )
 

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, StrictStr
 
-from pcr_core.errors import OptionError, counted
+from pcr_core.errors import OptionError, counted, quote
 from pcr_core.linalg.arrays import Indexes
 from pcr_core.options import LARGEST_INTEGER, NUMERIC, Count, Natural, Options
 
@@ -135,12 +135,19 @@ class Grouped(Scheme):
 
     scheme: Literal["grouped"] = "grouped"
     """Names the scheme."""
-    groups: tuple[Label, ...]
-    """The group of each row: whole numbers or text."""
+    groups: tuple[Label, ...] | StrictStr
+    """The group of each row, as whole numbers or text; or the dataset's column that holds it."""
     folds: FoldCount = 10
     """The number of folds, or one for each group if there are fewer groups."""
 
     def split(self, n_rows: int) -> Folds:
+        if isinstance(self.groups, str):
+            raise OptionError(
+                "invalid_folds",
+                f"cv.groups names the column {quote(self.groups)}, which only a dataset can have; "
+                "give a list with the group of each row.",
+                "cv.groups",
+            )
         groups = _rows_by_label(self.groups, n_rows, "cv.groups")
         members: list[list[Indexes]] = [[] for _ in range(min(self.folds, len(groups)))]
         sizes = [(0, fold) for fold in range(len(members))]

@@ -47,10 +47,10 @@ class HeldOutErrors:
     def __init__(self, Y: Floats, folds: Folds, n_settings: int, count: int) -> None:
         self.count = count
         """The most components that a candidate has."""
-        self._Y = Y
-        self._fold_of_row = folds.fold_of_row()
-        tested = np.flatnonzero(self._fold_of_row >= 0)
-        self._n_tested = len(tested)
+        self.Y = Y
+        self.fold_of_row = folds.fold_of_row()
+        tested = np.flatnonzero(self.fold_of_row >= 0)
+        self._fold_sizes = np.bincount(self.fold_of_row[tested], minlength=len(folds))
         shape = (n_settings, count + 1, Y.shape[1])
         # Each fold has its own slots, so that threads need no lock and sums keep their order.
         self._sums = np.zeros((len(folds), *shape))
@@ -58,6 +58,7 @@ class HeldOutErrors:
 
         affordable = _SAMPLED_VALUES // self._sums[0].size
         sample = tested[seeded_sample(len(tested), min(max(affordable, 1_000), 10_000))]
+        self.sampled_rows = sample
         self._slot_of_row = np.full(len(Y), -1)
         self._slot_of_row[sample] = np.arange(len(sample))
         self.sampled_residuals = np.empty((len(sample), *shape))
@@ -72,8 +73,8 @@ class HeldOutErrors:
     def record_paths(self, rows: Indexes, first_setting: int, paths: Floats) -> None:
         """Take predictions, as (rows, settings, steps, targets), for one fold or one row a fold."""
         settings = slice(first_setting, first_setting + paths.shape[1])
-        residuals = np.subtract(self._Y[rows, None, None], paths, out=paths)
-        folds = self._fold_of_row[rows]
+        residuals = np.subtract(self.Y[rows, None, None], paths, out=paths)
+        folds = self.fold_of_row[rows]
         if len(rows) and folds[0] == folds[-1]:
             self._sums[folds[0], settings] += np.einsum("r...->...", residuals)
             self._squares[folds[0], settings] += np.einsum("r...,r...->...", residuals, residuals)
@@ -84,5 +85,24 @@ class HeldOutErrors:
         self.sampled_residuals[slots[slots >= 0], settings] = residuals[slots >= 0]
 
     def pooled(self) -> Curves:
-        count = np.array(float(self._n_tested))
-        return Curves(count, self._sums.sum(axis=0), self._squares.sum(axis=0), self._Y.var(axis=0))
+        count = np.array(float(self._fold_sizes.sum()))
+        return Curves(count, self._sums.sum(axis=0), self._squares.sum(axis=0), self.Y.var(axis=0))
+
+    def without_each(self, folds: Indexes, last_step: int) -> Curves:
+        """For each of `folds`, the curves of all the other folds."""
+        count = (self._fold_sizes.sum() - self._fold_sizes[folds]).astype(np.float64)
+        sums, squares = (
+            _sums_of_others(by_fold[:, :, : last_step + 1], folds)
+            for by_fold in (self._sums, self._squares)
+        )
+        return Curves(count.reshape(-1, 1, 1, 1), sums, squares, self.Y.var(axis=0))
+
+
+def _sums_of_others(terms: Floats, chosen: Indexes) -> Floats:
+    """By adding those before and after: taking a wild fold off the total would leave rounding."""
+    own = terms[chosen]
+    others = np.empty_like(own)
+    others[:] = np.delete(terms, chosen, axis=0).sum(axis=0)
+    others[1:] += own[:-1].cumsum(axis=0)
+    others[:-1] += own[:0:-1].cumsum(axis=0)[::-1]
+    return others

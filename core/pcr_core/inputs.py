@@ -1,7 +1,7 @@
 """Turn what callers pass into checked arrays and names, or say exactly what is wrong with it."""
 
 from collections import Counter
-from collections.abc import Sequence, Sized
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,32 +16,15 @@ MOST_TARGETS = 1_000  # the moments hold the product of every pair
 
 
 @dataclass(frozen=True)
-class TrainingData:
-    """Checked rows. `Y` has one column for each target, however `y` was shaped."""
+class Targets:
+    """Checked outcomes. `Y` has one column for each, however `y` was shaped."""
 
-    X: Floats
     Y: Floats
-    feature_names: tuple[str, ...]
-    target_names: tuple[str, ...]
-    y_is_vector: bool
+    names: tuple[str, ...]
+    is_vector: bool
 
     @classmethod
-    def checked(
-        cls,
-        X: ArrayLike,
-        y: ArrayLike,
-        feature_names: Sequence[str] | None,
-        target_names: Sequence[str] | None,
-    ) -> "TrainingData":
-        matrix = as_matrix(X)
-        n_rows, n_features = matrix.shape
-        if n_rows == 1:
-            raise DataError("too_few_rows", "X has 1 row; a fit needs at least 2.", "X")
-        if feature_names is None:
-            feature_names = column_names(X) or default_names("x", n_features)
-        features = checked_names(feature_names, n_features, "feature_names", "X")
-        check_values(matrix, "X", features)
-
+    def checked(cls, y: ArrayLike, names: Sequence[str] | None, n_rows: int) -> "Targets":
         outcome = as_floats(y, "y")
         if outcome.ndim not in (1, 2) or outcome.shape[1:] == (0,):
             raise DataError(
@@ -50,19 +33,82 @@ class TrainingData:
                 "y",
             )
         Y = outcome[:, None] if outcome.ndim == 1 else outcome
-        if Y.shape[1] > MOST_TARGETS:
+        count = Y.shape[1]
+        if count > MOST_TARGETS:
             raise DataError(
                 "too_many_targets",
-                f"There are {Y.shape[1]} targets; one model takes at most {MOST_TARGETS}.",
+                f"There are {count} targets; one model takes at most {MOST_TARGETS}.",
                 "targets",
             )
-        if target_names is None:
-            numbered = ("y",) if Y.shape[1] == 1 else default_names("y", Y.shape[1])
-            target_names = column_names(y) or numbered
-        targets = checked_names(target_names, Y.shape[1], "target_names", "y")
-        for name, values in zip(targets, Y.T, strict=True):
-            _check_target(name, values, n_rows)
-        return cls(matrix, Y, features, targets, outcome.ndim == 1)
+        if names is None:
+            names = column_names(y) or (("y",) if count == 1 else default_names("y", count))
+        targets = cls(Y, checked_names(names, count, "target_names", "y"), outcome.ndim == 1)
+        for field, shown, values in targets._described():
+            if len(values) != n_rows:
+                raise DataError(
+                    "length_mismatch",
+                    f"{shown} has {counted(len(values), 'value')} but X has "
+                    f"{counted(n_rows, 'row')}; give one value for each row.",
+                    field,
+                )
+            check_values(values, field, shown=shown)
+        return targets
+
+    def check_they_vary(self) -> None:
+        for field, shown, values in self._described():
+            if not varies(values[0], (values - values[0]).std()):
+                raise DataError(
+                    "constant_target",
+                    f"{shown} is {values[0]:g} in every row (or varies by less than "
+                    f"{SMALLEST_SPREAD:g}), so there is nothing to predict; a target needs at "
+                    "least two different values.",
+                    field,
+                )
+
+    def _described(self) -> Iterator[tuple[str, str, Floats]]:
+        """Each target's field, its name in a message, and its values."""
+        for name, values in zip(self.names, self.Y.T, strict=True):
+            yield (
+                ("y", "y", values) if name == "y" else ("targets", f"Target {quote(name)}", values)
+            )
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    X: Floats
+    feature_names: tuple[str, ...]
+    targets: Targets
+
+    @classmethod
+    def checked(
+        cls,
+        X: ArrayLike,
+        y: ArrayLike,
+        feature_names: Sequence[str] | None,
+        target_names: Sequence[str] | None,
+        allow_missing: bool,
+    ) -> "TrainingData":
+        matrix = as_matrix(X)
+        n_rows, n_features = matrix.shape
+        if n_rows == 1:
+            raise DataError("too_few_rows", "X has 1 row; a fit needs at least 2.", "X")
+        if feature_names is None:
+            feature_names = column_names(X)
+        if feature_names is None:
+            names = default_names("x", n_features)
+        else:
+            names = checked_names(feature_names, n_features, "feature_names", "X")
+        check_values(matrix, "X", names, allow_missing=allow_missing)
+        if allow_missing and len(empty := np.flatnonzero(np.isnan(np.fmax.reduce(matrix)))):
+            raise DataError(
+                "empty_feature",
+                f"X has no value at all for {quote_some([names[column] for column in empty])}, so "
+                "there is nothing to impute from; leave such columns out.",
+                "X",
+            )
+        targets = Targets.checked(y, target_names, n_rows)
+        targets.check_they_vary()
+        return cls(matrix, names, targets)
 
 
 def as_floats(values: ArrayLike, field: str) -> Floats:
@@ -87,18 +133,30 @@ def as_matrix(X: ArrayLike) -> Floats:
     return matrix
 
 
-def check_values(values: Floats, field: str, names: Sequence[str] = ()) -> None:
+def check_values(
+    values: Floats,
+    field: str,
+    names: Sequence[str] = (),
+    *,
+    shown: str | None = None,
+    allow_missing: bool = False,
+) -> None:
     """Refuse NaN, infinity, and numbers whose products would overflow."""
     if np.vdot(values, values) <= LARGEST_VALUE**2:  # one quick pass clears ordinary data
         return
-    unusable = ~(np.abs(values) <= LARGEST_VALUE)
+    unusable = (values > LARGEST_VALUE) | (values < -LARGEST_VALUE)
+    if not allow_missing:
+        unusable |= np.isnan(values)
     if unusable.any():
         place = np.unravel_index(unusable.argmax(), values.shape)
+        can_impute = field == "X" and np.isnan(values[place])
         raise DataError(
             "number_out_of_range" if np.isfinite(values[place]) else "not_finite",
-            f"{field} has {values[place]} at {_describe_place(place, names)}; "
-            f"every value must be a finite number within ±{LARGEST_VALUE:g}.",
+            f"{shown or field} has {values[place]} at {_describe_place(place, names)}; "
+            f"every value must be a finite number within ±{LARGEST_VALUE:g}"
+            + (", unless the model has the impute step." if can_impute else "."),
             field,
+            int(place[0]),
         )
 
 
@@ -134,35 +192,13 @@ def checked_names(
     return names
 
 
-def _check_target(name: str, values: Floats, n_rows: int) -> None:
-    field, shown = ("y", "y") if name == "y" else ("targets", f"Target {quote(name)}")
-    if len(values) != n_rows:
-        raise DataError(
-            "length_mismatch",
-            f"{shown} has {counted(len(values), 'value')} but X has {n_rows} rows; "
-            "give one value for each row.",
-            field,
-        )
-    try:
-        check_values(values, shown)
-    except DataError as error:
-        raise DataError(error.code, error.message, field) from None
-    if not varies(values[0], (values - values[0]).std()):
-        raise DataError(
-            "constant_target",
-            f"{shown} is {values[0]:g} in every row (or varies by less than {SMALLEST_SPREAD:g}), "
-            "so there is nothing to predict; a target needs at least two different values.",
-            field,
-        )
-
-
 def _from_objects(objects: NDArray[np.object_], field: str) -> Floats:
     numbers = np.empty(objects.shape)
     for place, value in np.ndenumerate(objects):
         try:
             if isinstance(value, str | bytes):
                 raise TypeError  # float() would read "1.5" as a number
-            numbers[place] = float(value)
+            numbers[place] = np.nan if value is None else float(value)
         except (TypeError, OverflowError):
             raise DataError(
                 "not_a_number",

@@ -21,6 +21,10 @@ class Kernel:
         pairwise = self.pairwise(rows, references)
         return self.from_pairwise(pairwise, out=pairwise)
 
+    def with_itself(self, rows: Floats) -> Floats:
+        pairwise = column_squares(rows.T) * (self.name == "poly")
+        return self.from_pairwise(pairwise, out=pairwise)
+
     def pairwise(self, rows: Floats, references: Floats) -> Floats:
         """What gamma multiplies: distances, or for `poly` inner products."""
         if self.name == "poly":

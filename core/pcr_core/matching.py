@@ -48,3 +48,14 @@ def match_columns(
             "feature_names",
         )
     return np.array([places[name] for name in needed])
+
+
+def match_targets(known: tuple[str, ...], given: Sequence[str]) -> list[int]:
+    """Where each given target is among the model's."""
+    if unknown := [name for name in given if name not in known]:
+        raise DataError(
+            "unknown_target",
+            f"The model does not predict {quote_some(unknown)}; it predicts {quote_some(known)}.",
+            "targets",
+        )
+    return [known.index(name) for name in given]

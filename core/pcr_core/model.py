@@ -1,21 +1,28 @@
 """The fitted model: immutable, and complete without its training data."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pcr_core import state
+from pcr_core.accuracy import Accuracy
 from pcr_core.details import Details
-from pcr_core.features import ColumnFeatures, Features
-from pcr_core.inputs import as_matrix, check_values, column_names, default_names
-from pcr_core.linalg.arrays import Floats, Indexes, blocks
-from pcr_core.matching import match_columns
+from pcr_core.distances import Distances, hotelling_t2, leverage, t2_limit_of
+from pcr_core.errors import OptionError
+from pcr_core.features import ColumnFeatures
+from pcr_core.inputs import Targets, column_names
+from pcr_core.intervals import HeldOutRows, Interval, check_level, student_half_widths
+from pcr_core.linalg.arrays import Floats, Indexes
+from pcr_core.matching import match_targets
 from pcr_core.notices import Notice
+from pcr_core.projection import Names, Projection
 from pcr_core.spec import FitSpec, MethodSpec
+from pcr_core.training import TrainingRows
 
 
 @dataclass(frozen=True)
@@ -30,40 +37,40 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """What `fit` returns. Arrays are read-only, and have targets along their last axis."""
+    """What `fit` returns. Arrays are read-only, and have targets along their last axis.
+
+    Wherever a method takes `feature_names`, or X is a data frame, columns may come in any order.
+    """
 
     spec: FitSpec
     """The options as they were asked for."""
     method: MethodSpec
     """The method, with the settings that were chosen."""
     n_samples: int
-    feature_names: tuple[str, ...]
     target_names: tuple[str, ...]
     y_is_vector: bool
 
-    # A prediction is target_mean + features(x) @ directions @ effects.
-    features: Features
-    directions: Floats
+    # A prediction is target_mean + scores @ effects.
+    projection: Projection
     effects: Floats
     target_mean: Floats
-
-    patterns: Floats | None
-    own_loadings: Floats | None
-    """These two are as in `Components`."""
 
     components: tuple[int, ...]
     """The kept components, numbered from 1, in their order of use."""
     eigenvalues: Floats
     """Each score's sum of squares. Divide by n - 1 for its variance."""
     explained_variance_ratio: Floats
-    scores: Floats
-    score_rows: Indexes
-    """The training rows that `scores` describes: all, or a seeded sample of very many."""
+    own_loadings: Floats | None
+    """What the method calls its loadings, where the projection does not hold them."""
+    training: TrainingRows
+    q_limit: float | None
+
     rmse: Floats
     r2: Floats
     cv_error: Floats | None
     cv_rmse: Floats | None
     """Row k is the held-out error with k components."""
+    held_out: HeldOutRows | None
     tuning: tuple[Candidate, ...]
     """Empty unless a setting was chosen by cross-validation."""
     details: Details
@@ -79,23 +86,92 @@ class Model:
             f"n_samples={self.n_samples}, n_features={len(self.feature_names)})"
         )
 
+    def predict(self, X: ArrayLike, feature_names: Names = None) -> Floats:
+        """Predictions, shaped like the `y` of the fit."""
+        return self._like_y(self._predict(X, feature_names))
+
+    def transform(self, X: ArrayLike, feature_names: Names = None) -> Floats:
+        """The scores of rows on the kept components."""
+        return self.projection.project(X, feature_names, self.projection.directions)
+
+    def interval(self, X: ArrayLike, level: float, feature_names: Names = None) -> Interval:
+        """Bounds that should hold a new measurement with probability `level`."""
+        check_level(level)
+        if self.held_out:
+            half_widths = self.held_out.half_widths(level)
+        elif (sigma := self._sigma) is not None:
+            t2 = hotelling_t2(self.transform(X, feature_names), self.eigenvalues, self.n_samples)
+            leverages = leverage(t2, self.n_samples)
+            half_widths = student_half_widths(level, sigma, self._freedom, leverages)
+        else:
+            raise OptionError(
+                "interval_needs_cv",
+                "This model was not cross-validated, and no formula gives it an honest interval. "
+                'Refit it with cv, such as "cv": {"scheme": "kfold"}.',
+                "interval",
+            )
+        predictions = self._predict(X, feature_names)
+        lower, upper = (self._like_y(predictions + side * half_widths) for side in (-1, 1))
+        return Interval(lower, upper, "held_out" if self.held_out else "student")
+
+    def distances(self, X: ArrayLike, feature_names: Names = None) -> Distances:
+        """Hotelling's T² and Q, and which rows lie outside what the model has seen."""
+        scores, q = self.projection.decompose(X, feature_names)
+        t2 = hotelling_t2(scores, self.eigenvalues, self.n_samples)
+        return Distances(t2, None if self.q_limit is None else q, self.t2_limit, self.q_limit)
+
+    def evaluate(
+        self, X: ArrayLike, y: ArrayLike, feature_names: Names = None, *, target_names: Names = None
+    ) -> dict[str, Accuracy]:
+        """The errors on a test set. With names, `y` may hold any of the targets in any order."""
+        predictions = self._predict(X, feature_names)
+        if target_names is None and set(column_names(y) or ()).isdisjoint(self.target_names):
+            target_names = self.target_names
+        targets = Targets.checked(y, target_names, len(predictions))
+        places = match_targets(self.target_names, targets.names)
+        return {
+            name: Accuracy.of(predictions[:, place], measured)
+            for name, place, measured in zip(targets.names, places, targets.Y.T, strict=True)
+        }
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return self.projection.feature_names
+
+    @property
+    def required_features(self) -> Sequence[str]:
+        """The features that named rows must have."""
+        names, required = self.feature_names, self.projection.required
+        return names if required is None else [names[column] for column in required.tolist()]
+
     @property
     def n_components(self) -> int:
         return len(self.eigenvalues)
+
+    @property
+    def scores(self) -> Floats:
+        return self.training.scores
+
+    @property
+    def score_rows(self) -> Indexes:
+        return self.training.rows
+
+    @property
+    def t2_limit(self) -> float:
+        return t2_limit_of(self.n_samples, self.n_components)
 
     @property
     def loadings(self) -> Floats | None:
         """One column for each component, over the features after scaling."""
         if not (columns := self._columns):
             return None
-        vectors = next(
-            m for m in (self.own_loadings, self.patterns, self.directions) if m is not None
-        )
+        choices = (self.own_loadings, self.projection.patterns, self.projection.directions)
+        vectors = next(vectors for vectors in choices if vectors is not None)
         return columns.for_every_column(vectors, len(self.feature_names))
 
     @property
     def coefficients(self) -> Floats | None:
-        """One row for each feature, in the units of the data. None for a kernel model."""
+        """One row for each feature, in its units after preprocessing. None for a kernel model."""
         if not (columns := self._columns):
             return None
         slopes = columns.in_original_units(self._weights)
@@ -109,22 +185,21 @@ class Model:
 
     @property
     def std_errors(self) -> Floats | None:
-        """Of the coefficients, holding the components fixed. None if no residual is free."""
-        freedom = self.n_samples - self.n_components - 1
-        if not (self._columns and self.method.has_std_errors and freedom):
+        """Of the coefficients, holding the components fixed."""
+        if not (columns := self._columns) or (sigma := self._sigma) is None:
             return None
-        unit_errors = np.sqrt(self.directions**2 @ (1 / self.eigenvalues))
-        sigma = self.rmse * np.sqrt(self.n_samples / freedom)
-        return self._columns.in_original_units(np.outer(unit_errors, sigma))
+        unit_errors = np.sqrt(self.projection.directions**2 @ (1 / self.eigenvalues))
+        return columns.in_original_units(np.outer(unit_errors, sigma))
 
-    def predict(self, X: ArrayLike, feature_names: Sequence[str] | None = None) -> Floats:
-        """Predictions, shaped like the `y` of the fit. Named columns may come in any order."""
-        predictions = self._project(X, feature_names, self._weights) + self.target_mean
-        return predictions[:, 0] if self.y_is_vector else predictions
+    @property
+    def cost_per_row(self) -> int:
+        """Roughly the operations that predicting one row takes."""
+        return self.projection.cost_per_row + 2 * self._weights.size
 
-    def transform(self, X: ArrayLike, feature_names: Sequence[str] | None = None) -> Floats:
-        """The scores of rows on the kept components."""
-        return self._project(X, feature_names, self.directions)
+    @cached_property
+    def nbytes(self) -> int:
+        """About how much memory the model takes."""
+        return state.size_of(self)
 
     def to_state(self) -> dict[str, Any]:
         """A versioned dict of builtins and numeric arrays, which every later release can read."""
@@ -134,34 +209,30 @@ class Model:
     def from_state(cls, stored: Mapping[str, Any]) -> "Model":
         return state.load(cls, stored)
 
+    def _predict(self, X: ArrayLike, names: Names) -> Floats:
+        return self.projection.project(X, names, self._weights) + self.target_mean
+
+    def _like_y(self, by_target: Floats) -> Floats:
+        return by_target[:, 0] if self.y_is_vector else by_target
+
     @cached_property
-    def nbytes(self) -> int:
-        """About how much memory the model takes."""
-        return state.size_of(self)
+    def _weights(self) -> Floats:
+        return self.projection.directions @ self.effects
 
     @property
     def _columns(self) -> ColumnFeatures | None:
         """The features, if they are the caller's own columns."""
-        is_linear = self.method.has_coefficients and isinstance(self.features, ColumnFeatures)
-        return cast("ColumnFeatures", self.features) if is_linear else None
+        features = self.projection.features
+        is_linear = self.method.has_coefficients
+        return features if is_linear and isinstance(features, ColumnFeatures) else None
 
-    @cached_property
-    def _weights(self) -> Floats:
-        return self.directions @ self.effects
+    @property
+    def _freedom(self) -> int:
+        return self.n_samples - self.n_components - 1
 
-    @cached_property
-    def _has_own_names(self) -> bool:
-        return self.feature_names != default_names("x", len(self.feature_names))
-
-    def _project(self, X: ArrayLike, names: Sequence[str] | None, weights: Floats) -> Floats:
-        if names is None and self._has_own_names:
-            names = column_names(X)
-        matrix = as_matrix(X)
-        order = match_columns(self.feature_names, self.features.used, names, matrix.shape[1])
-        check_values(matrix, "X", self.feature_names if names is None else tuple(names))
-        projected = np.empty((len(matrix), weights.shape[1]))
-        for cut in blocks(
-            len(matrix), max(matrix.shape[1], len(weights)), at_least=weights.shape[1]
-        ):
-            projected[cut] = self.features.project(matrix[cut, order], weights)
-        return projected
+    @property
+    def _sigma(self) -> Floats | None:
+        """The standard deviation of the noise, where the training residuals estimate it fairly."""
+        if not (self.method.has_std_errors and self._freedom):
+            return None
+        return self.rmse * math.sqrt(self.n_samples / self._freedom)

@@ -1,5 +1,6 @@
 """What a method is asked to solve, and the moments of each fold's training rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,8 @@ class Problem:
     Y: Floats
     scale: bool
     folds: Folds | None
+    relearn: Callable[[Fold], Floats] | None = None
+    """X as preprocessing that learns from a fold's training rows makes it, if there is any."""
 
     @property
     def whole(self) -> Fold:

@@ -1,6 +1,5 @@
 """Choose a setting and a number of components, and cross-validate what the request asks for."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,39 +8,11 @@ import numpy as np
 from pcr_core.components import Components
 from pcr_core.errors import OptionError
 from pcr_core.folds import Folds
-from pcr_core.held_out import Curves, HeldOutErrors
-from pcr_core.linalg.arrays import Floats, Indexes
+from pcr_core.linalg.arrays import Indexes
 from pcr_core.methods.base import Solver
-from pcr_core.selection import FIRST_LIMIT, CvMin, ErrorRule, SpectrumRule, first_lowest
+from pcr_core.selection import FIRST_LIMIT, CvMin, ErrorRule, SpectrumRule
 from pcr_core.spec import FitSpec
-
-
-@dataclass(frozen=True)
-class Validation:
-    """Held-out errors, and how a candidate is picked from them."""
-
-    errors: HeldOutErrors
-    limit: int
-    """The last step that counts."""
-    steps: Callable[[Curves], Indexes]
-    """The step that each setting would use."""
-    merit: Callable[[Curves], Indexes]
-    """The step at which each setting competes with the others."""
-
-    @property
-    def curves(self) -> Curves:
-        return self.errors.pooled().up_to(self.limit)
-
-    def losses(self, curves: Curves) -> Floats:
-        loss = curves.loss
-        steps = np.broadcast_to(self.merit(curves), loss.shape[:-1])
-        return np.take_along_axis(loss, steps[..., None], axis=-1)[..., 0]
-
-    def ranking(self) -> list[int]:
-        """The settings, best first."""
-        losses = self.losses(self.curves)
-        best = int(first_lowest(losses))
-        return [best, *(other for other in np.argsort(losses).tolist() if other != best)]
+from pcr_core.validation import Validation, cross_validate
 
 
 @dataclass(frozen=True)
@@ -67,18 +38,18 @@ def search(solver: Solver, spec: FitSpec) -> Choice:
     most = min(spec.max_components or solver.most_components, solver.most_components)
 
     if spec.method.keeps_every_component:
-        validation = _validate_at(solver, np.ones(len(solver.settings), dtype=np.intp), 1)
+        validation = _validate_at(solver, spec, np.ones(len(solver.settings), dtype=np.intp), 1)
         setting = validation.ranking()[0] if validation else 0
         return Choice(setting, solver.components(whole, setting, most), 1, 1, validation)
 
     if folds and (rule := _error_rule(spec)):
-        validation = _widening_search(solver, folds, rule, most, most if spec.max_components else 0)
+        validation = _widening_search(solver, spec, folds, rule, most)
         counts = validation.steps(validation.curves)
     else:
         counts = _counts_without_folds(solver, spec, most)
         # A fixed number that no setting can reach is about to be refused: spare it the folds.
         limit = most if spec.max_components else int(counts.max())
-        validation = _validate_at(solver, counts, limit) if counts.max() <= most else None
+        validation = _validate_at(solver, spec, counts, limit) if counts.max() <= most else None
     return _fit_the_best(solver, spec, counts, validation)
 
 
@@ -98,32 +69,26 @@ def _counts_without_folds(solver: Solver, spec: FitSpec, most: int) -> Indexes:
     return np.array([rule.choose(components, problem, most) for components in leading])
 
 
-def _validate_at(solver: Solver, steps: Indexes, limit: int) -> Validation | None:
+def _validate_at(solver: Solver, spec: FitSpec, steps: Indexes, limit: int) -> Validation | None:
     if not (folds := solver.problem.folds):
         return None
-    errors = _cross_validate(solver, folds, limit)
+    errors = cross_validate(solver, spec, folds, limit)
     return Validation(errors, limit, steps=lambda _: steps, merit=lambda _: steps)
 
 
 def _widening_search(
-    solver: Solver, folds: Folds, rule: ErrorRule, most: int, first_limit: int
+    solver: Solver, spec: FitSpec, folds: Folds, rule: ErrorRule, most: int
 ) -> Validation:
     """Double the limit while the lowest error lies in its last quarter."""
-    limit, errors = first_limit or min(FIRST_LIMIT, most), None
+    limit, errors = min(spec.max_components or FIRST_LIMIT, most), None
     while True:
         if errors is None or errors.count < limit:
-            errors = _cross_validate(solver, folds, min(solver.reach(limit), most))
+            errors = cross_validate(solver, spec, folds, min(solver.reach(limit), most))
         validation = Validation(errors, limit, steps=rule.choose, merit=CvMin().choose)
         best = validation.merit(validation.curves)[validation.ranking()[0]]
         if limit == most or best <= 0.75 * limit:
             return validation
         limit = min(2 * limit, most)
-
-
-def _cross_validate(solver: Solver, folds: Folds, count: int) -> HeldOutErrors:
-    errors = HeldOutErrors(solver.problem.Y, folds, len(solver.settings), count)
-    solver.cross_validate(folds.folds, errors)
-    return errors
 
 
 def _fit_the_best(

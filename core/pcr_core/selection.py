@@ -10,10 +10,9 @@ from pydantic import Field
 from pcr_core.components import Components
 from pcr_core.errors import OptionError
 from pcr_core.held_out import Curves
-from pcr_core.linalg.arrays import EPSILON, Floats, Indexes
+from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, blocks, column_squares
 from pcr_core.options import NUMERIC, Options
 from pcr_core.problem import Problem
-from pcr_core.training import training_pass
 
 FIRST_LIMIT = 20
 """Where a search for the number of components stops before it considers going further."""
@@ -145,5 +144,9 @@ def _least_squares(
             "Use 'cv_min', 'cv_one_sigma' or 'variance'.",
             "selection",
         )
-    noise = training_pass(full, problem.Y).residual_squares / (n_rows - rank - 1)
+    squares = np.zeros(len(full.target_mean))
+    for cut in blocks(n_rows, len(full.directions), at_least=rank):
+        fitted = full.scores(np.arange(cut.start, cut.stop)) @ full.effects
+        squares += column_squares(problem.Y[cut] - full.target_mean - fitted)
+    noise = squares / (n_rows - rank - 1)
     return full, np.maximum(noise, _TIED_LOSS * problem.Y.var(axis=0))

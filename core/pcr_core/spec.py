@@ -12,6 +12,7 @@ from pcr_core.methods.ridge import RidgeMethod
 from pcr_core.methods.simple import SimpleMethod
 from pcr_core.methods.supervised import SupervisedMethod
 from pcr_core.options import Count, Options, conflicting
+from pcr_core.preprocessing import Impute, StepSpec
 from pcr_core.selection import SelectionSpec
 
 MethodSpec = Annotated[
@@ -42,6 +43,13 @@ class FitSpec(Options):
     scale: StrictBool = False
     """Whether to divide each column by its standard deviation. Use it when units differ."""
 
+    preprocessing: tuple[StepSpec, ...] = Field(default_factory=tuple, max_length=10)
+    """Steps that every row goes through, in order, before `scale`. They are kept in the model."""
+
+    @property
+    def accepts_missing(self) -> bool:
+        return any(isinstance(step, Impute) for step in self.preprocessing)
+
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
         if reason := self.method.conflict(self) or self._conflict():
@@ -49,6 +57,8 @@ class FitSpec(Options):
         return self
 
     def _conflict(self) -> str | None:
+        if any(isinstance(step, Impute) for step in self.preprocessing[1:]):
+            return "impute must be the first preprocessing step, since the others need whole rows"
         if self.n_components and self.selection:
             return (
                 "n_components fixes the number of components and selection chooses it; "

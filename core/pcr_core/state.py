@@ -42,6 +42,9 @@ def arrays_in(value: object) -> Iterator[NDArray[Any]]:
     """The arrays of a dataclass, and of the dataclasses inside it."""
     if isinstance(value, np.ndarray):
         yield value
+    elif isinstance(value, tuple) and value and dataclasses.is_dataclass(value[0]):
+        for item in value:
+            yield from arrays_in(item)
     elif dataclasses.is_dataclass(value):
         for field in dataclasses.fields(value):
             yield from arrays_in(getattr(value, field.name))

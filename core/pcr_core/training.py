@@ -5,36 +5,62 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcr_core.components import Components
+from pcr_core.distances import hotelling_t2, q_limit_of
+from pcr_core.features import Features
 from pcr_core.linalg.arrays import Floats, Indexes, blocks, column_squares, seeded_sample
 from pcr_core.linalg.threads import parallel_map, shares
+from pcr_core.problem import Problem
 
-_KEPT_SCORES = 8_000_000  # 64 MB; past it, a model would mostly be a copy of its data
+_KEPT_VALUES = 8_000_000  # 64 MB; past it, a model would mostly be a copy of its data
 _LEAST_KEPT_ROWS = 10_000
 
 
 @dataclass(frozen=True)
-class TrainingPass:
-    residual_squares: Floats
+class TrainingRows:
+    """The training rows as the model sees them: all, or a seeded sample of very many."""
+
     rows: Indexes
-    """The rows whose scores are kept: all of them, or a seeded sample of very many."""
     scores: Floats
+    measured: Floats
+    fitted: Floats
+    t2: Floats
+    q: Floats | None
 
 
-def training_pass(components: Components, Y: Floats) -> TrainingPass:
+@dataclass(frozen=True)
+class TrainingPass:
+    kept: TrainingRows
+    residual_squares: Floats
+    q_limit: float
+
+
+def training_pass(problem: Problem, features: Features, components: Components) -> TrainingPass:
     """Measure the residuals themselves: subtracting sums of squares would lose a close fit."""
+    X, Y = problem.X, problem.Y
     n_rows, (width, count) = len(Y), components.directions.shape
-    kept = seeded_sample(n_rows, max(_KEPT_SCORES // count, _LEAST_KEPT_ROWS))
+    affordable = _KEPT_VALUES // (count + 2 * Y.shape[1] + 3)
+    kept = seeded_sample(n_rows, max(affordable, _LEAST_KEPT_ROWS))
     kept_scores = np.empty((len(kept), count))
-    cuts = list(blocks(n_rows, width, at_least=count))
+    t2, q, pull = np.empty((3, n_rows))
+    inverse_squares = components.eigenvalues**-2.0
 
     def measure(cut: slice) -> Floats:
-        scores = components.scores(np.arange(cut.start, cut.stop))
+        rows = X[cut] if features.used is None else X[cut, features.used]
+        scores, q[cut] = features.decompose(rows, components.directions, components.patterns)
+        t2[cut] = hotelling_t2(scores, components.eigenvalues, n_rows)
+        pull[cut] = np.square(scores) @ inverse_squares
         slots = slice(*kept.searchsorted([cut.start, cut.stop]))
         kept_scores[slots] = scores[kept[slots] - cut.start]
         return column_squares(Y[cut] - components.target_mean - scores @ components.effects)
 
+    cuts = list(blocks(n_rows, width, at_least=count))
     squares = parallel_map(
         lambda share: [measure(cut) for cut in cuts[share]],
-        shares(len(cuts), n_rows * width * (2 * count + 50)),
+        shares(len(cuts), n_rows * (2 * width * count + 5 * features.cost_per_row)),
     )
-    return TrainingPass(np.vstack(squares).sum(axis=0), kept, kept_scores)
+    fitted = components.target_mean + kept_scores @ components.effects
+    return TrainingPass(
+        TrainingRows(kept, kept_scores, Y[kept], fitted, t2[kept], q[kept]),
+        np.vstack(squares).sum(axis=0),
+        q_limit_of(q, t2, pull),
+    )

@@ -64,6 +64,13 @@ class Method(Options):
             for value in values
         ]
 
+    def among(self, settings: Sequence["Method"]) -> Self:
+        """The method with these settings as its grid, where it would make one from the data."""
+        if not self.needs_tuning:
+            return self
+        grid = tuple(getattr(setting, f"{self.tunable}") for setting in settings)
+        return self.model_copy(update={f"{self.tunable}_grid": grid})
+
     @model_validator(mode="after")
     def _check_value_or_grid(self) -> Self:
         if self.tunable and not self.needs_tuning and getattr(self, f"{self.tunable}_grid"):
@@ -75,7 +82,7 @@ class Solver(ABC):
     """A method bound to one problem, holding whatever its folds can share."""
 
     has_feature_columns: ClassVar[bool] = True
-    """Whether the columns of X are measurements, whose spread is worth a notice."""
+    """Whether the columns of X are measurements, with a spread and a residual worth reporting."""
 
     def __init__(self, problem: Problem, columns: Columns, settings: Sequence[Method]) -> None:
         self.problem = problem
@@ -90,7 +97,7 @@ class Solver(ABC):
 
     def features(self, setting: int) -> Features:
         """The map from new rows to what the directions of the whole fold apply to."""
-        return ColumnFeatures(self.columns.centre, self.columns.divisor)
+        return ColumnFeatures.of(self.columns)
 
     def cross_validate(self, folds: Sequence[Fold], errors: HeldOutErrors) -> None:
         """Record every candidate's held-out predictions. A fast path overrides this."""

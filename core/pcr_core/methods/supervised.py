@@ -99,8 +99,7 @@ class SupervisedSolver(Solver):
             errors.record(fold, setting, components)
 
     def features(self, setting: int) -> ColumnFeatures:
-        kept = self._whole.kept(self._sizes[setting])
-        return ColumnFeatures(self.columns.centre[kept], self.columns.divisor[kept], kept)
+        return ColumnFeatures.of(self.columns, self._whole.kept(self._sizes[setting]))
 
     def details(
         self,

@@ -11,6 +11,7 @@ from pcr_core.inputs import TrainingData
 from pcr_core.methods.base import Solver
 from pcr_core.notices import Notice
 from pcr_core.notices.rows import neighbour_likeness, straddling_repeats
+from pcr_core.problem import Problem
 from pcr_core.search import Choice
 from pcr_core.spec import FitSpec
 
@@ -25,8 +26,8 @@ def collect_notices(
     if solver.has_feature_columns:
         notices += _about_columns(solver.columns, data.feature_names, spec)
     if folds := solver.problem.folds:
-        notices += _about_folds(data, folds, spec)
-    return (*notices, *_about_choice(choice, data.target_names))
+        notices += _about_folds(solver.problem, folds, spec)
+    return (*notices, *_about_choice(choice, data.targets.names))
 
 
 def _about_columns(columns: Columns, names: tuple[str, ...], spec: FitSpec) -> Iterator[Notice]:
@@ -36,7 +37,8 @@ def _about_columns(columns: Columns, names: tuple[str, ...], spec: FitSpec) -> I
             f"{counted(len(constant), 'feature')} with the same value in every row cannot "
             f"inform the model: {quote_some(constant)}.",
         )
-    if spec.scale:
+    # A step along the row declares the columns a spectrum, all in one unit.
+    if spec.scale or any(step.uses_whole_row for step in spec.preprocessing):
         return
     # Against the lowest tenth, not the lowest: every spectrum has a few flat channels.
     varying = np.flatnonzero(columns.varying)
@@ -51,9 +53,9 @@ def _about_columns(columns: Columns, names: tuple[str, ...], spec: FitSpec) -> I
         )
 
 
-def _about_folds(data: TrainingData, folds: Folds, spec: FitSpec) -> Iterator[Notice]:
+def _about_folds(problem: Problem, folds: Folds, spec: FitSpec) -> Iterator[Notice]:
     fold_of_row = folds.fold_of_row()
-    if pair := straddling_repeats(data.X, data.Y, fold_of_row):
+    if pair := straddling_repeats(problem.X, problem.Y, fold_of_row):
         count, first, second = pair
         yield Notice(
             "repeated_rows",
@@ -63,7 +65,7 @@ def _about_folds(data: TrainingData, folds: Folds, spec: FitSpec) -> Iterator[No
         )
     if isinstance(spec.cv, Forward):
         return
-    if (likeness := neighbour_likeness(data.X, data.Y, fold_of_row)) > _SERIAL_LIKENESS:
+    if (likeness := neighbour_likeness(problem.X, problem.Y, fold_of_row)) > _SERIAL_LIKENESS:
         yield Notice(
             "time_series",
             f"Neighbouring rows are much alike (autocorrelation {likeness:.2f}), as in a time "

@@ -79,10 +79,10 @@ class KernelMethod(Method):
         return (*super().selection_rules(), "variance")
 
     def conflict(self, spec: "FitSpec") -> str | None:
-        if self.kernel == "precomputed" and spec.scale:
+        if self.kernel == "precomputed" and (spec.scale or spec.preprocessing):
             return (
-                "scale has no meaning for a precomputed kernel, whose columns are not features; "
-                "scale the data before computing the kernel"
+                f"{'scale' if spec.scale else 'preprocessing'} has no meaning for a precomputed "
+                "kernel, whose columns are not features; apply it before computing the kernel"
             )
         return None
 

@@ -80,7 +80,8 @@ class ExactKernelSolver(Solver):
     def features(self, setting: int) -> KernelFeatures:
         matrices = self._matrices(self.problem.whole)
         means = matrices.matrix(setting).mean(axis=0)
-        return matrices.view.features(self._kernels[setting], matrices.view[:], means)
+        equally = np.full(len(means), 1 / len(means))
+        return matrices.view.features(self._kernels[setting], matrices.view[:], means, equally)
 
     def _matrices(self, fold: Fold) -> KernelMatrices:
         if self.problem.scale and not fold.is_whole:

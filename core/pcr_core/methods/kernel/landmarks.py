@@ -96,7 +96,8 @@ class _Pool:
         eigenvalues, axes = leading_eigenpairs(Dense(scatter), min(count, fold.n_train - 1))
         is_real = eigenvalues > _DEPENDENT * values[0] * fold.n_train / len(own)
         eigenvalues, axes = eigenvalues[is_real], axes[:, is_real]
-        features = self._view.features(self._kernel, self._references[own], means)
+        mean_weights = whitener @ (means @ whitener)
+        features = self._view.features(self._kernel, self._references[own], means, mean_weights)
         components = Components(
             project=lambda rows, directions: features.project(self._view.X[rows], directions),
             directions=whitener @ axes,

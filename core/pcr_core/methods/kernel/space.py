@@ -21,8 +21,10 @@ class View:
     def __getitem__(self, rows: Indexes | slice) -> Floats:
         return (self.X[rows] - self.origin) / self.divisor
 
-    def features(self, kernel: Kernel, references: Floats, means: Floats) -> KernelFeatures:
-        return KernelFeatures(kernel, self.origin, self.divisor, references, means)
+    def features(
+        self, kernel: Kernel, references: Floats, means: Floats, mean_weights: Floats
+    ) -> KernelFeatures:
+        return KernelFeatures(kernel, self.origin, self.divisor, references, means, mean_weights)
 
 
 class InputSpace:
