@@ -1,15 +1,17 @@
 """What the service itself refuses or fails at. HTTP statuses are given in `api.problems`."""
 
 import json
+from collections.abc import Sequence
 from typing import ClassVar
 
 _LONGEST_QUOTE = 60
+_MOST_NAMES_SHOWN = 6
 
 
 class ServiceError(Exception):
     """Like `pcr_core.PcrError`: a stable `code`, a message, and the `field` at fault, if any."""
 
-    code: ClassVar[str]
+    code: str
 
     def __init__(self, message: str, *, field: str | None = None) -> None:
         super().__init__(message)
@@ -28,24 +30,52 @@ class BodyTooLargeError(ServiceError):
     code = "body_too_large"
 
 
-class ModelNotFoundError(ServiceError):
-    code = "model_not_found"
+class TableError(ServiceError):
+    """A file cannot be read as a table, or a table cannot be used as it was asked to be."""
 
-    def __init__(self, model_id: str) -> None:
+    def __init__(self, code: str, message: str, *, field: str | None = None) -> None:
+        super().__init__(message, field=field)
+        self.code = code
+
+
+class TableTooLargeError(ServiceError):
+    code = "table_too_large"
+
+
+class NotFoundError(ServiceError):
+    noun: ClassVar[str]
+
+    def __init__(self, item_id: str) -> None:
         super().__init__(
-            f"There is no model {quote(model_id)}. GET /models lists the stored ones.",
-            field="model_id",
+            f"There is no {self.noun} {quote(item_id)}. GET /{self.noun}s lists the stored ones.",
+            field=f"{self.noun}_id",
         )
 
 
-class ModelDamagedError(ServiceError):
-    code = "model_damaged"
+class ModelNotFoundError(NotFoundError):
+    code, noun = "model_not_found", "model"
 
-    def __init__(self, model_id: str, cause: str) -> None:
+
+class DatasetNotFoundError(NotFoundError):
+    code, noun = "dataset_not_found", "dataset"
+
+
+class DamagedError(ServiceError):
+    noun: ClassVar[str]
+
+    def __init__(self, item_id: str, cause: str) -> None:
         super().__init__(
-            f"Model {model_id} cannot be read: {cause}. "
-            "Restore it from a backup, or delete it and fit again."
+            f"{self.noun.capitalize()} {item_id} cannot be read: {cause}. "
+            "Restore it from a backup, or delete it and make it again."
         )
+
+
+class ModelDamagedError(DamagedError):
+    code, noun = "model_damaged", "model"
+
+
+class DatasetDamagedError(DamagedError):
+    code, noun = "dataset_damaged", "dataset"
 
 
 class ConfigurationError(Exception):
@@ -59,6 +89,13 @@ def quote(value: object) -> str:
     if isinstance(value, dict):
         return "an object"
     return shorten(json.dumps(value, ensure_ascii=False))
+
+
+def quote_some(names: Sequence[str]) -> str:
+    """Show the first few of any number of names, ready to be pasted into a JSON list."""
+    shown = ", ".join(map(quote, names[:_MOST_NAMES_SHOWN]))
+    hidden = len(names) - _MOST_NAMES_SHOWN
+    return f"{shown} and {hidden:,} more" if hidden > 0 else shown
 
 
 def shorten(text: str, length: int = _LONGEST_QUOTE) -> str:

@@ -1,19 +1,19 @@
-"""Model ids: 32 hex digits that sort by time of creation, so a listing needs only file names."""
+"""Ids: 32 hex digits that sort by time of creation, so a listing needs only file names."""
 
 import re
 import secrets
 from datetime import UTC, datetime, timedelta
 
-MODEL_ID_PATTERN = "^[0-9a-f]{32}$"
+ID_PATTERN = "^[0-9a-f]{32}$"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def new_model_id(created_at: datetime) -> str:
+def new_id(created_at: datetime) -> str:
     """14 digits of microseconds since the epoch, then 18 random ones."""
     microseconds = (created_at - _EPOCH) // timedelta(microseconds=1)
     return f"{microseconds:014x}{secrets.token_hex(9)}"
 
 
-def is_model_id(text: str) -> bool:
-    return re.fullmatch(MODEL_ID_PATTERN, text) is not None
+def is_id(text: str) -> bool:
+    return re.fullmatch(ID_PATTERN, text) is not None

@@ -80,6 +80,10 @@ class _ModelFacts(Record):
     created_at: datetime = Field(description="When the model was stored, in UTC.")
     labels: dict[str, str] = Field(description="The tags that were sent with the fit.")
     method: MethodSpec = Field(description="The method, with the settings that were chosen.")
+    dataset_id: str | None = Field(
+        default=None,
+        description="The dataset that it was fitted on, which it does not need. Null for JSON.",
+    )
     n_samples: int = Field(description="The number of training rows.")
     n_components: int = Field(description="The number of components kept.")
 
@@ -117,12 +121,20 @@ class ModelSummary(Details, _ModelFacts):
 
     @classmethod
     def of(
-        cls, model: Model, *, model_id: str, created_at: datetime, labels: dict[str, str]
+        cls,
+        model: Model,
+        *,
+        model_id: str,
+        created_at: datetime,
+        labels: dict[str, str],
+        dataset_id: str | None = None,
+        table_notices: Sequence[Notice] = (),
     ) -> Self:
         return cls(
             model_id=model_id,
             created_at=created_at,
             labels=labels,
+            dataset_id=dataset_id,
             method=model.method,
             n_samples=model.n_samples,
             n_components=model.n_components,
@@ -136,7 +148,10 @@ class ModelSummary(Details, _ModelFacts):
             tuning=[TuningCandidate.of(tried, model.target_names) for tried in model.tuning]
             or None,
             **dict(model.details),
-            notices=[Notice(code=notice.code, message=notice.message) for notice in model.notices],
+            notices=[
+                *table_notices,
+                *(Notice(code=notice.code, message=notice.message) for notice in model.notices),
+            ],
         )
 
 
@@ -152,6 +167,18 @@ class ModelEntry(_ModelFacts):
         return cls(
             **facts, n_features=len(summary.feature_names), target_names=list(summary.targets)
         )
+
+
+class Encoding(Record):
+    """How a table's columns became a model's features. Any other feature is a column of numbers."""
+
+    factors: dict[str, list[str]] = Field(default_factory=dict)
+    """The levels of each column that was one-hot encoded."""
+    label_column: str | None = None
+
+
+class RowLabels(Record):
+    labels: list[str]
 
 
 class ModelPage(Record):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 import pcr_core
 from pcr_service.errors import ModelDamagedError, ModelNotFoundError
-from pcr_service.ids import new_model_id
+from pcr_service.ids import new_id
 from pcr_service.records import ModelPage, ModelSummary
 from pcr_service.storage.cache import ModelCache
 from pcr_service.storage.models import ModelStore
@@ -27,7 +27,7 @@ def fit_and_store(
     Y = np.column_stack(list(targets.values()))
     model = pcr_core.fit(X, Y, spec, feature_names=feature_names, target_names=list(targets))
     now = datetime.now(UTC)
-    summary = ModelSummary.of(model, model_id=new_model_id(now), created_at=now, labels=labels)
+    summary = ModelSummary.of(model, model_id=new_id(now), created_at=now, labels=labels)
     store.save(model, summary)
     return summary
 

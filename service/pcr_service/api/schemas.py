@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from pcr_core import FitSpec, Model
 from pcr_service.api.arrays import Matrix, Vector
 from pcr_service.errors import quote
-from pcr_service.ids import MODEL_ID_PATTERN
+from pcr_service.ids import ID_PATTERN
 from pcr_service.records import ModelId
 
 _Names = Annotated[list[str], Field(fail_fast=True)]
@@ -106,7 +106,7 @@ class PageQuery(BaseModel):
 
     limit: int = Field(default=100, ge=1, le=1000, description="The most models on a page.")
     cursor: str | None = Field(
-        default=None, pattern=MODEL_ID_PATTERN, description="The previous page's `next_cursor`."
+        default=None, pattern=ID_PATTERN, description="The previous page's `next_cursor`."
     )
 
 

@@ -1,0 +1,80 @@
+"""What models and datasets share: each is a few files named by its id, written once.
+
+An item exists exactly when its catalog entry does. That entry is written last and removed first,
+so a crash never leaves half an item in view.
+"""
+
+from pathlib import PurePosixPath
+from typing import ClassVar, TypeVar
+
+from pydantic import ValidationError
+
+from pcr_service.errors import DamagedError, NotFoundError
+from pcr_service.ids import is_id
+from pcr_service.records import Record
+from pcr_service.storage.blobs import Blobs
+from pcr_service.storage.signing import Signer
+
+R = TypeVar("R", bound=Record)
+
+
+class Shelf:
+    entry_file: ClassVar[str]
+    other_files: ClassVar[tuple[str, ...]]
+    not_found: ClassVar[type[NotFoundError]]
+    damaged: ClassVar[type[DamagedError]]
+
+    def __init__(self, blobs: Blobs, signer: Signer) -> None:
+        self._blobs = blobs
+        self._signer = signer
+
+    @classmethod
+    def ids_in(cls, blobs: Blobs) -> list[str]:
+        keys = blobs.keys(str(PurePosixPath(cls.entry_file).parent))
+        return sorted(filter(is_id, {PurePosixPath(key).stem for key in keys}), reverse=True)
+
+    def ids(self) -> list[str]:
+        """Every item's id, newest first."""
+        return self.ids_in(self._blobs)
+
+    def require(self, item_id: str) -> None:
+        """Raise unless the item exists. Text that is no id never becomes part of a path."""
+        if not (is_id(item_id) and self._blobs.exists(self.entry_file.format(item_id))):
+            raise self.not_found(item_id)
+
+    def delete(self, item_id: str) -> None:
+        self.require(item_id)
+        for file in (self.entry_file, *self.other_files):
+            self._blobs.delete(file.format(item_id))
+
+    def _write_signed(self, file: str, item_id: str, payload: bytes) -> None:
+        key = file.format(item_id)
+        self._blobs.put(key, self._signer.sign(key, payload))
+
+    def _write_record(self, file: str, item_id: str, record: Record) -> None:
+        self._write_signed(file, item_id, record.model_dump_json().encode())
+
+    def _read(self, file: str, item_id: str) -> bytes:
+        self.require(item_id)
+        key = file.format(item_id)
+        data = self._blobs.get(key)
+        if data is None:
+            self.require(item_id)  # a deletion under way is not damage
+            raise self.damaged(item_id, f"{key} is missing")
+        return data
+
+    def _read_signed(self, file: str, item_id: str) -> bytes:
+        key = file.format(item_id)
+        payload = self._signer.verify(key, self._read(file, item_id))
+        if payload is None:
+            raise self.damaged(
+                item_id, f"{key} was altered, or signed with a key that this service does not have"
+            )
+        return payload
+
+    def _read_record(self, record: type[R], file: str, item_id: str) -> R:
+        try:
+            return record.model_validate_json(self._read_signed(file, item_id))
+        except ValidationError as error:
+            cause = "it was stored by a newer version of pcr-service"
+            raise self.damaged(item_id, cause) from error
