@@ -25,7 +25,7 @@ def with_cell(value):
         ({"X": with_cell(1e200)}, "number_out_of_range", "row 2, column 1"),
         ({"X": with_cell(10**400)}, "not_a_number", "row 2, column 1"),
         ({"X": with_cell("1.5")}, "not_a_number", "row 2, column 1"),
-        ({"X": with_cell(None)}, "not_a_number", "row 2, column 1"),
+        ({"X": with_cell(None)}, "not_finite", "row 2, column 1"),
         ({"X": with_cell(1j)}, "not_a_number", "row 2, column 1"),
         ({"X": np.ma.masked_equal(X, 5)}, "not_finite", "row 1, column 1"),
         ({"X": scipy.sparse.csr_array(X)}, "not_a_number", "dense"),

@@ -40,6 +40,31 @@ def test_the_defaults_give_a_good_model_that_survives_storage(method, shape):
 
 
 @every_method
+@pytest.mark.parametrize("steps", [["impute", "snv"], ["msc"]])
+def test_preprocessing_is_learned_in_each_fold(method, steps):
+    X, Y = oracle.latent_data(30, 12)
+    X += np.linspace(0, 9, 12)
+    if "impute" in steps:
+        X[::4, 2] = np.nan
+    spec = FitSpec(
+        method=method,
+        preprocessing=[{"step": step} for step in steps],
+        cv={"scheme": "kfold", "folds": 3},
+    )
+    model = fit(X, Y, spec)
+    size = {} if method["kind"] == "ridge" else {"n_components": model.n_components}
+    settled = FitSpec(method=model.method, preprocessing=spec.preprocessing, **size)
+
+    def refit(X_train, Y_train, new):
+        return fit(X_train, Y_train, settled).predict(new)[:, None]
+
+    if "landmarks" not in method:  # a fold fitted alone would draw other landmarks
+        assert_allclose(model.cv_error, oracle.cv_rmse(refit, X, Y, spec.cv)[0])
+    restored = Model.from_state(model.to_state())
+    assert_allclose(restored.predict(X), model.training.fitted)
+
+
+@every_method
 def test_the_chosen_settings_give_the_same_model_again(method):
     X, Y = oracle.latent_data(40, 10)
     model = fit(X, Y, FitSpec(method=method))
@@ -116,6 +141,11 @@ def test_the_same_folds_serve_every_method():
         ({"kind": "kernel", "kernel": "linear", "gamma": 1}, {}, "gamma has no meaning"),
         ({"kind": "kernel", "kernel": "precomputed", "landmarks": 5}, {}, "landmarks has no"),
         ({"kind": "kernel", "kernel": "precomputed"}, {"scale": True}, "scale has no meaning"),
+        (
+            {"kind": "kernel", "kernel": "precomputed"},
+            {"preprocessing": [{"step": "snv"}]},
+            "preprocessing has no",
+        ),
         ({"kind": "kernel", "gamma": 0}, {}, "greater than 0"),
     ],
 )
