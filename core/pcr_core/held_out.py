@@ -9,6 +9,8 @@ from pcr_core.folds import Fold, Folds
 from pcr_core.linalg.arrays import Floats, Indexes, blocks, seeded_sample
 
 _SAMPLED_VALUES = 20_000_000  # with very many candidates and targets, fewer rows are sampled
+_MOST_SAMPLED_ROWS = 10_000
+_FEWEST_SAMPLED_ROWS = 1_000
 
 
 @dataclass(frozen=True)
@@ -56,8 +58,8 @@ class HeldOutErrors:
         self._sums = np.zeros((len(folds), *shape))
         self._squares = np.zeros((len(folds), *shape))
 
-        affordable = _SAMPLED_VALUES // self._sums[0].size
-        sample = tested[seeded_sample(len(tested), min(max(affordable, 1_000), 10_000))]
+        affordable = max(_SAMPLED_VALUES // self._sums[0].size, _FEWEST_SAMPLED_ROWS)
+        sample = tested[seeded_sample(len(tested), min(affordable, _MOST_SAMPLED_ROWS))]
         self.sampled_rows = sample
         self._slot_of_row = np.full(len(Y), -1)
         self._slot_of_row[sample] = np.arange(len(sample))
@@ -96,6 +98,12 @@ class HeldOutErrors:
             for by_fold in (self._sums, self._squares)
         )
         return Curves(count.reshape(-1, 1, 1, 1), sums, squares, self.Y.var(axis=0))
+
+
+def affordable_steps(Y: Floats, n_settings: int) -> int:
+    """How many steps can be recorded within the memory that is set aside for it."""
+    n_rows, n_targets = Y.shape
+    return int(_SAMPLED_VALUES // (min(n_rows, _FEWEST_SAMPLED_ROWS) * n_settings * n_targets))
 
 
 def _sums_of_others(terms: Floats, chosen: Indexes) -> Floats:

@@ -8,11 +8,14 @@ import numpy as np
 from pcr_core.components import Components
 from pcr_core.errors import OptionError
 from pcr_core.folds import Folds
+from pcr_core.held_out import affordable_steps
 from pcr_core.linalg.arrays import Indexes
 from pcr_core.methods.base import Solver
 from pcr_core.selection import FIRST_LIMIT, CvMin, ErrorRule, SpectrumRule
 from pcr_core.spec import FitSpec
 from pcr_core.validation import Validation, cross_validate
+
+_CLEAR_GAIN = 0.85  # a squared error this much lower is not the luck of the folds
 
 
 @dataclass(frozen=True)
@@ -79,14 +82,17 @@ def _validate_at(solver: Solver, spec: FitSpec, steps: Indexes, limit: int) -> V
 def _widening_search(
     solver: Solver, spec: FitSpec, folds: Folds, rule: ErrorRule, most: int
 ) -> Validation:
-    """Double the limit while the lowest error lies in its last quarter."""
+    """Double the limit while the lowest error lies in its last quarter, or clearly beyond it."""
     limit, errors = min(spec.max_components or FIRST_LIMIT, most), None
+    affordable = affordable_steps(solver.problem.Y, len(solver.settings))
     while True:
         if errors is None or errors.count < limit:
-            errors = cross_validate(solver, spec, folds, min(solver.reach(limit), most))
+            reach = max(limit, min(solver.reach(limit), most, affordable))
+            errors = cross_validate(solver, spec, folds, reach)
         validation = Validation(errors, limit, steps=rule.choose, merit=CvMin().choose)
         best = validation.merit(validation.curves)[validation.ranking()[0]]
-        if limit == most or best <= 0.75 * limit:
+        lowest, lowest_seen = (it.loss[:, 1:].min() for it in (validation.curves, errors.pooled()))
+        if limit == most or (best <= 0.75 * limit and lowest_seen >= _CLEAR_GAIN * lowest):
             return validation
         limit = min(2 * limit, most)
 

@@ -163,3 +163,23 @@ def test_settings_that_leave_nothing_to_fit_are_refused(settings, code):
     with pytest.raises(PcrError) as error:
         fit(*oracle.latent_data(20, 3), spec(**settings))
     assert error.value.code == code
+
+
+def test_the_search_looks_past_a_plateau():
+    X = np.random.default_rng(0).standard_normal((600, 15))
+    y = X[:, 0] * X[:, 1] + X[:, 2] ** 2
+    model = fit(X[:300], y[:300], spec(kernel="poly", degree=2, gamma=0.05))
+    assert np.std(y[300:] - model.predict(X[300:])) < 0.01
+
+
+def test_an_outlier_does_not_move_the_default_gammas():
+    X, Y = oracle.latent_data(60, 3)
+    X[5, 2] = 99999999
+    assert_allclose(fit(X, Y, spec()).tuning[3].method.gamma, 1 / np.median(pdist(X) ** 2))
+
+
+def test_a_kernel_printed_with_five_digits_is_accepted():
+    X, Y = oracle.latent_data(60, 3)
+    printed = np.char.mod("%.5g", (X + 6) @ (X + 6).T).astype(float)
+    model = fit(printed, Y, spec(kernel="precomputed", n_components=3))
+    assert_allclose(model.rmse, fit(X, Y, FitSpec(n_components=3)).rmse, rtol=0.01)

@@ -50,7 +50,7 @@ def test_leave_one_out_keeps_its_digits_as_the_penalty_vanishes(shape):
 
 
 def test_the_default_grid_spans_the_eigenvalues():
-    X, Y = oracle.latent_data(40, 8, decay=0.2)
+    X, Y = oracle.latent_data(40, 8, decay=0.2, noise=0.5)
     eigenvalues = oracle.svd(X - X.mean(axis=0))[1] ** 2
     model = fit(X, Y, FitSpec(method={"kind": "ridge"}))
     ends = [model.tuning[0].method.alpha, model.tuning[-1].method.alpha]
@@ -65,3 +65,9 @@ def test_a_fixed_alpha_matches_scikit_learn_and_is_not_cross_validated():
     assert_allclose(model.coefficients, theirs.coef_.T)
     assert_allclose(model.intercepts, theirs.intercept_)
     assert (model.cv_error, model.tuning) == (None, ())
+
+
+def test_the_default_grid_reaches_low_enough_for_precise_data():
+    table = np.random.default_rng(0).standard_normal((300, 6))
+    X, y = table[:, 1:], table[:, 1:].sum(axis=1) + 0.01 * table[:, 0]
+    assert fit(X, y, FitSpec(method={"kind": "ridge"})).cv_error < 1.05 * fit(X, y).cv_error

@@ -45,7 +45,7 @@ class Dense:
 def leading_eigenpairs(matrix: Symmetric, count: int) -> tuple[Floats, Floats]:
     """The `count` largest eigenvalues, descending, and their eigenvectors as columns."""
     order = matrix.order
-    if order > _SMALL and 0 < 6 * count < order and (pairs := _block_lanczos(matrix, count)):
+    if not finds_all_eigenpairs(order, count) and (pairs := _block_lanczos(matrix, count)):
         return pairs
     # SciPy can stop at the wanted pairs, but it holds the GIL, so it must save more than half.
     if order > 64 and 0 < 16 * count < order:
@@ -56,6 +56,11 @@ def leading_eigenpairs(matrix: Symmetric, count: int) -> tuple[Floats, Floats]:
         if len(values) == count:  # LAPACK returns fewer when the cut falls inside a tie
             return _descending(values, vectors, count)
     return _descending(*np.linalg.eigh(matrix.dense()), count)
+
+
+def finds_all_eigenpairs(order: int, count: int) -> bool:
+    """Whether so many are wanted, or the matrix is so small, that iterating would gain nothing."""
+    return order <= _SMALL or not 0 < 6 * count < order
 
 
 def singular_triplets(matrix: Floats, longest_side: int) -> tuple[Floats, Floats, Floats]:

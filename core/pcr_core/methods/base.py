@@ -113,7 +113,11 @@ class Solver(ABC):
             errors.record(fold, setting, self.components(fold, setting, errors.count))
 
     def reach(self, count: int) -> int:
-        """How many components to try when `count` are wanted: more, if they come nearly free."""
+        """How many components to try when `count` are wanted.
+
+        More, where they come nearly free, or where the error can level off and then fall again,
+        as a kernel's does before each higher power of the features.
+        """
         return count
 
     def details(

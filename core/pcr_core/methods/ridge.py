@@ -40,7 +40,7 @@ class RidgeMethod(Method):
         optional_setting()
     )
     """The weights to choose among. By default five for each decade, from a tenth of the smallest
-    eigenvalue to ten times the largest."""
+    eigenvalue (or less, for very precise data) to ten times the largest."""
 
     def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
         return RidgeSolver(problem, self)
@@ -59,7 +59,7 @@ class RidgeSolver(Solver):
     def __init__(self, problem: Problem, method: RidgeMethod) -> None:
         self._axes = principal_axes(problem)
         self._whole = self._axes.components(problem.whole, problem.largest_rank)
-        self._alphas = np.array(method.given_values() or _default_alphas(self._whole.eigenvalues))
+        self._alphas = np.array(method.given_values() or _default_alphas(self._whole, problem.Y))
         super().__init__(problem, self._axes.columns, method.settled(self._alphas.tolist()))
 
     def components(self, fold: Fold, setting: int, count: int) -> Components:
@@ -116,10 +116,19 @@ class RidgeSolver(Solver):
         return is_solved
 
 
-def _default_alphas(eigenvalues: Floats) -> list[float]:
-    if not len(eigenvalues):
+def _default_alphas(whole: Components, Y: Floats) -> list[float]:
+    if not len(whole):
         return [0.0]  # constant data, which the fit is about to refuse
+    eigenvalues, explained = whole.eigenvalues, whole.explained_squares()
     lowest, highest = eigenvalues[-1] / 10, eigenvalues[0] * 10
+    # That still shrinks by up to 9%, which on precise data is far more than the noise. So go lower
+    # while the shrinkage would add over a tenth to the squared error of least squares.
+    if len(Y) > len(whole) + 1:
+        total = len(Y) * Y.var(axis=0)
+        noise = np.maximum(total - explained.sum(axis=0), 1e-14 * total)
+        noise *= len(Y) / (len(Y) - len(whole) - 1)
+        while (np.square(lowest / (eigenvalues + lowest)) @ explained > noise / 10).any():
+            lowest /= 10
     count = round(_ALPHAS_PER_DECADE * np.log10(highest / lowest)) + 1
     alphas: list[float] = np.geomspace(lowest, highest, count).tolist()
     return alphas

@@ -62,7 +62,9 @@ class SupervisedMethod(Method):
                 f"the largest that works is {n_columns}.",
                 field,
             )
-        return SupervisedSolver(problem, self, sizes)
+        # Fewer features than a fixed k cannot be chosen. If all are, the search says what works.
+        enough = [size for size in sizes if size >= (spec.n_components or 1)]
+        return SupervisedSolver(problem, self, enough or sizes)
 
 
 @dataclass(frozen=True)

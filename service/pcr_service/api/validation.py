@@ -35,12 +35,17 @@ def explain(
 def _path_in(document: object, fault: ErrorDetails) -> _Path:
     """The fault's location, less the steps that name a member of a union and not the input."""
     path: _Path = []
+    has_just_entered = False
     for step in fault["loc"]:
-        if (isinstance(document, dict) and step in document) or (
+        # A member's name can also be a key beside it, as in {"kind": "kernel", "kernel": "rbf"}.
+        if has_just_entered and isinstance(document, dict) and document.get("kind") == step:
+            has_just_entered = False
+        elif (isinstance(document, dict) and step in document) or (
             isinstance(document, list) and isinstance(step, int)
         ):
             document = document[step]  # type: ignore[index]
             path.append(step)
+            has_just_entered = True
     return [*path, fault["loc"][-1]] if fault["type"] == "missing" else path
 
 
@@ -68,6 +73,8 @@ def _cause(fault: ErrorDetails, path: _Path, fields: Collection[str]) -> str:
             return "this field is required"
         case "extra_forbidden" if fields and len(path) == 1:
             return f"unknown field; the fields are {', '.join(fields)}"
+        case "extra_forbidden" if path[0] == "method":
+            return f"unknown field; it has no meaning for the {fault['loc'][1]} method"
         case "extra_forbidden":
             return "unknown field; /docs lists those that are accepted here"
         case "value_error":

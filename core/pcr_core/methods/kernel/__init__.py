@@ -95,7 +95,8 @@ class KernelMethod(Method):
         is_automatic = not self.landmarks and len(problem.X) > MOST_EXACT_ROWS
         wanted = 2 * (spec.n_components or spec.max_components or 0)
         automatic = min(max(_DEFAULT_LANDMARKS, wanted), _MOST_LANDMARKS)
-        method = self._with_defaults(automatic if is_automatic else self.landmarks)
+        landmarks = automatic if is_automatic else self.landmarks
+        method = self._with_defaults(landmarks and min(landmarks, len(problem.X)))
         space = InputSpace(problem, keeps_zero=self.kernel == "poly")
         settings = [method]
         if self.kernel != "linear":
@@ -120,12 +121,11 @@ class KernelMethod(Method):
         return self.model_copy(update=settings)
 
     def _default_gammas(self, space: InputSpace) -> list[float]:
-        X = space.problem.X
-        rows = (X[seeded_sample(len(X), _ROWS_FOR_THE_MEDIAN)] - space.columns.centre) * (
-            space.columns.weights
-        )
-        distances = self.function().distances(rows, rows)[np.triu_indices(len(rows), 1)]
-        # Where most rows are copies, the median of all distances would be 0.
-        apart = distances[distances > 1e-12 * distances.mean()]
+        problem, measure = space.problem, self.function().distances
+        rows = space.view(problem.whole)[seeded_sample(len(problem.X), _ROWS_FOR_THE_MEDIAN)]
+        rows -= np.median(rows[:15], axis=0)
+        distances, sizes = measure(rows, rows), measure(rows, np.zeros_like(rows[:1]))
+        # Copies are left out: where most rows are copies, the median would be 0.
+        apart = distances[np.triu(distances > 1e-12 * (sizes + sizes.T), 1)]
         median = float(np.median(apart)) if len(apart) else 1.0
         return [factor / median for factor in _GAMMA_FACTORS]

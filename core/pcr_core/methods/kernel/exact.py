@@ -12,6 +12,7 @@ from pcr_core.folds import Fold
 from pcr_core.held_out import HeldOutErrors
 from pcr_core.kernels import Kernel
 from pcr_core.linalg.arrays import Floats
+from pcr_core.linalg.eigen import finds_all_eigenpairs
 from pcr_core.linalg.threads import parallel_map
 from pcr_core.methods.base import Method, Solver
 from pcr_core.methods.kernel.space import InputSpace, View
@@ -20,7 +21,6 @@ from pcr_core.problem import Problem
 ROUNDING = 1e-13
 """A kernel's values are rounded, so eigenvalues below this share of its norm mean nothing."""
 
-_FULL_DECOMPOSITION_ROWS = 1_000  # up to here, all eigenpairs cost little more than a few
 _ROWS_FOR_PARALLEL_MATRICES = 3_000  # past here, a matrix for each thread takes too much memory
 
 
@@ -74,8 +74,8 @@ class ExactKernelSolver(Solver):
             cross_validate_matrix(matrices.matrix(setting), self.problem, [fold], setting, errors)
 
     def reach(self, count: int) -> int:
-        is_small = len(self.problem.X) <= _FULL_DECOMPOSITION_ROWS
-        return 8 * count if is_small and count > 20 else count
+        count, n_rows = max(count, 160), len(self.problem.X)
+        return n_rows if finds_all_eigenpairs(n_rows * 3 // 4, count) else count
 
     def features(self, setting: int) -> KernelFeatures:
         matrices = self._matrices(self.problem.whole)

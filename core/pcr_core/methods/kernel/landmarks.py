@@ -121,7 +121,7 @@ class LandmarkSolver(Solver):
         problem = space.problem
         super().__init__(problem, space.columns, settings)
         self._space, self._kernels, self._is_automatic = space, kernels, is_automatic
-        self._n_landmarks = min(n_landmarks, len(problem.X))
+        self._n_landmarks = n_landmarks
         self.most_components = min(self._n_landmarks, len(problem.X) - 1)
         self._final_features: dict[int, KernelFeatures] = {}
         most_folds = max(int(_MOST_WORK / self._n_landmarks**3), 20)

@@ -14,12 +14,10 @@ from pcr_core.linalg.eigen import Dense, leading_eigenpairs
 from pcr_core.linalg.gram import CentredGram
 from pcr_core.linalg.moments import Marginal
 from pcr_core.methods.base import Method, Solver
-from pcr_core.methods.kernel.exact import ROUNDING, cross_validate_matrix, kernel_components
+from pcr_core.methods.kernel.exact import cross_validate_matrix, kernel_components
 from pcr_core.problem import FoldMoments, Problem
 
-# Wide enough for a matrix that was kept in float32, or printed with five digits.
-_ASYMMETRY = 1e-4
-_NEGATIVITY = 1e-4
+_LAST_DIGIT = 1e-4  # of the largest value, in a matrix that was printed with five digits
 
 
 class PrecomputedSolver(Solver):
@@ -51,7 +49,7 @@ def _symmetric(matrix: Floats) -> Floats:
         )
     differences = matrix - matrix.T
     row, column = np.unravel_index(differences.argmax(), matrix.shape)
-    if differences[row, column] > _ASYMMETRY * max(matrix.max(), -matrix.min()):
+    if differences[row, column] > _LAST_DIGIT * max(matrix.max(), -matrix.min()):
         raise DataError(
             "invalid_kernel",
             f"A precomputed kernel must be symmetric, but X has {matrix[row, column]:g} at row "
@@ -63,10 +61,10 @@ def _symmetric(matrix: Floats) -> Floats:
 
 def _check_semi_definite(matrix: Floats) -> None:
     """Cholesky succeeds exactly when no eigenvalue is below the allowance that is added."""
-    gram = CentredGram(matrix, np.arange(len(matrix)))
-    centred = gram.dense()
+    centred = CentredGram(matrix, np.arange(len(matrix))).dense()
     size = float(np.linalg.norm(centred))
-    allowance = _NEGATIVITY * size + ROUNDING * abs(gram.cancelled)
+    # Independent errors in the values move the eigenvalues by about √n times their size.
+    allowance = _LAST_DIGIT * np.sqrt(len(matrix)) * max(matrix.max(), -matrix.min())
     centred[np.diag_indices_from(centred)] += allowance
     try:
         if size:
