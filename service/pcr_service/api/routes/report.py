@@ -1,0 +1,28 @@
+"""A model's report, as a page for people."""
+
+from anyio import to_thread
+from fastapi import APIRouter, Request
+from fastapi.responses import HTMLResponse
+
+from pcr_service.api.resources import Resources, resources_of
+from pcr_service.api.routes.models import ModelIdInPath
+from pcr_service.report import render_report
+
+router = APIRouter(prefix="/models", tags=["models"])
+
+
+@router.get("/{model_id}/report", response_class=HTMLResponse)
+async def get_report(model_id: ModelIdInPath, request: Request) -> HTMLResponse:
+    """Get a page of plots, outliers and settings. It needs no other file, so it can be mailed."""
+    resources = resources_of(request)
+    page = await to_thread.run_sync(_page, resources, model_id, limiter=resources.report_slot)
+    return HTMLResponse(page)
+
+
+def _page(resources: Resources, model_id: str) -> str:
+    return render_report(
+        resources.cache.get(model_id),
+        resources.store.summary(model_id),
+        resources.store.row_labels(model_id),
+        cache_folder=resources.settings.store / "font-cache",
+    )
