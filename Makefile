@@ -6,14 +6,18 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Each stamp records a finished install, so an interrupted one is simply run again.
 RUNTIME := $(VENV)/.runtime-installed
 DEV := $(VENV)/.dev-installed
+BROWSER_TOOLS := $(VENV)/.browser-installed
 
-.PHONY: serve test test-packaging lint bench openapi
+.PHONY: serve test test-browser test-packaging lint bench openapi
 
 serve: $(RUNTIME)
 	$(BIN)/pcr-service serve
 
 test: $(DEV)
 	$(BIN)/pytest
+
+test-browser: $(BROWSER_TOOLS)
+	$(BIN)/pytest tests/browser
 
 test-packaging: $(DEV)
 	$(BIN)/pytest tests/packaging
@@ -42,3 +46,7 @@ $(RUNTIME): pyproject.toml constraints.txt | $(BIN)/pip
 $(DEV): pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable '.[dev]'
 	touch $@ $(RUNTIME)
+
+$(BROWSER_TOOLS): $(DEV)
+	$(INSTALL) --editable '.[browser]'
+	touch $@
