@@ -42,14 +42,14 @@ def t2_limit_of(n_samples: int, n_components: int) -> float:
     return float(k * (n**2 - 1) / (n * (n - k)) * fdtri(k, n - k, 1 - _FALSE_ALARMS))
 
 
-def q_limit_of(q: Floats, t2: Floats, pull: Floats) -> float:
+def q_limit_of(q: Floats, t2: Floats, pull: Floats, n_samples: int) -> float:
     """A scaled χ² with the mean and variance of the training rows' q/(1 - h)².
 
     The components lean towards the rows that made them, so plain q would flag most new rows of wide
     data. A row of leverage 1 makes this 0/0. Its limit is the row's squared distance from the span
     of the others: 1/`pull`, where `pull` is Σ (w/λ)².
     """
-    slack = 1 - leverage(t2, len(q))
+    slack = 1 - leverage(t2, n_samples)
     as_if_new = np.where(slack > _NO_SLACK, q * reciprocal(slack**2), reciprocal(pull))
     mean, variance = as_if_new.mean(), as_if_new.var(ddof=1)
     if variance <= (_NO_SLACK * mean) ** 2:

@@ -7,16 +7,18 @@ from typing import cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pcr_core.cost import Cost, Workload
 from pcr_core.errors import DataError
-from pcr_core.folds import make_folds
+from pcr_core.folds import KFold, make_folds
 from pcr_core.inputs import TrainingData
 from pcr_core.linalg.arrays import SMALLEST_SPREAD
 from pcr_core.linalg.threads import single_threaded_blas
 from pcr_core.methods.base import Solver
 from pcr_core.model import Candidate, Model
 from pcr_core.notices.collect import collect_notices
-from pcr_core.preprocessing import LearnedStep, count_fixed_steps, preprocess
+from pcr_core.preprocessing import Impute, LearnedStep, Msc, count_fixed_steps, preprocess
 from pcr_core.problem import Problem
+from pcr_core.progress import Progress, ProgressCallback
 from pcr_core.projection import Projection
 from pcr_core.search import Choice, needs_folds, search
 from pcr_core.spec import FitSpec, MethodSpec
@@ -31,28 +33,53 @@ def fit(
     *,
     feature_names: Sequence[str] | None = None,
     target_names: Sequence[str] | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Model:
     """Fit a model of `y`, shaped (n,) or (n, targets), on the rows of `X`.
 
     Names default to the columns of a data frame, or else to `x1`, `x2`, … and `y`. Raises a
     `PcrError` that names the cause if the data or the options cannot be used.
+
+    `progress(fraction, stage)` is called as the work advances; an exception from it stops the fit.
     """
     spec = spec or FitSpec()
+    tracker = Progress(progress)
+    tracker.begin("preparing", 0.1)
     with single_threaded_blas():
         data = TrainingData.checked(X, y, feature_names, target_names, spec.accepts_missing)
-        problem, preprocessing = _pose(data, spec)
-        solver = spec.method.solver(problem, spec)
-        if not solver.columns.varying.any():
-            raise DataError(
-                "all_features_constant",
-                f"Every column of X is constant (or varies by less than {SMALLEST_SPREAD:g}), so "
-                "there is nothing to learn from; at least one must differ between rows.",
-                "X",
-            )
-        return _build_model(data, spec, preprocessing, solver, search(solver, spec))
+        return solve(data, spec, *_pose(data, spec, tracker))
 
 
-def _pose(data: TrainingData, spec: FitSpec) -> tuple[Problem, tuple[LearnedStep, ...]]:
+def estimate_cost(n_rows: int, n_features: int, n_targets: int, spec: FitSpec) -> Cost:
+    """Roughly the memory and time that `fit` will take on data of this shape."""
+    n_folds = (spec.cv or KFold()).count(n_rows) if needs_folds(spec) else 0
+    may_learn = any(isinstance(step, Impute | Msc) for step in spec.preprocessing)
+    asked = spec.max_components or spec.n_components
+    work = Workload(n_rows, n_features, n_targets, n_folds, asked, not (spec.scale or may_learn))
+    copies = bool(spec.preprocessing) + may_learn * (1 + work.threads)
+    passes = len(spec.preprocessing) * (work.n_fits if may_learn else 1)
+    return spec.method.cost(work) + Cost.of(copies * work.size, 200 * passes * work.size)
+
+
+def solve(
+    data: TrainingData, spec: FitSpec, problem: Problem, preprocessing: tuple[LearnedStep, ...]
+) -> Model:
+    solver = spec.method.solver(problem, spec)
+    if not solver.columns.varying.any():
+        raise DataError(
+            "all_features_constant",
+            f"Every column of X is constant (or varies by less than {SMALLEST_SPREAD:g}), so "
+            "there is nothing to learn from; at least one must differ between rows.",
+            "X",
+        )
+    model = _build_model(data, spec, preprocessing, solver, search(solver, spec))
+    problem.progress.begin("done", 1)
+    return model
+
+
+def _pose(
+    data: TrainingData, spec: FitSpec, progress: Progress
+) -> tuple[Problem, tuple[LearnedStep, ...]]:
     """Preprocess all rows, and leave each fold a way to repeat the steps that learn from rows."""
     everyone = np.arange(len(data.X))
     folds = make_folds(spec.cv, len(everyone)) if needs_folds(spec) else None
@@ -61,7 +88,9 @@ def _pose(data: TrainingData, spec: FitSpec) -> tuple[Problem, tuple[LearnedStep
     learning = spec.preprocessing[n_fixed:]
     learned, X = preprocess(learning, shared, everyone)
     relearn = (lambda fold: preprocess(learning, shared, fold.train)[1]) if learning else None
-    return Problem(X, data.targets.Y, spec.scale, folds, relearn), fixed + learned
+    return Problem(
+        X, data.targets.Y, spec.scale, folds, relearn, progress=progress
+    ), fixed + learned
 
 
 def _build_model(
@@ -75,11 +104,11 @@ def _build_model(
     training = training_pass(solver.problem, features, components)
     targets, validation = data.targets, choice.validation
     curve = validation.curves.rmse[choice.setting, : choice.last_step + 1] if validation else None
-    mean_squares = training.residual_squares / len(data.X)
+    mean_squares = training.residual_squares / solver.problem.n_samples
     return Model(
         spec=spec,
         method=cast("MethodSpec", solver.settings[choice.setting]),
-        n_samples=len(data.X),
+        n_samples=solver.problem.n_samples,
         target_names=targets.names,
         y_is_vector=targets.is_vector,
         projection=Projection(
@@ -94,7 +123,7 @@ def _build_model(
         training=training.kept if solver.has_feature_columns else replace(training.kept, q=None),
         q_limit=training.q_limit if solver.has_feature_columns else None,
         rmse=np.sqrt(mean_squares),
-        r2=1 - mean_squares / targets.Y.var(axis=0),
+        r2=1 - mean_squares / solver.problem.target_variance,
         cv_error=None if curve is None else curve[choice.step],
         cv_rmse=None if spec.method.keeps_every_component else curve,
         held_out=validation.held_out_rows(choice.setting, choice.step) if validation else None,

@@ -4,9 +4,11 @@ import heapq
 from abc import abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, StrictStr
 
 from pcr_core.errors import OptionError, counted, quote
@@ -15,6 +17,8 @@ from pcr_core.options import LARGEST_INTEGER, NUMERIC, Count, Natural, Options
 
 FoldCount = Annotated[int, Field(ge=2, le=LARGEST_INTEGER), NUMERIC]
 Label = Annotated[int, NUMERIC] | StrictStr
+
+_MOST_SHUFFLED_ROWS = 10_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,46 +82,65 @@ class Scheme(Options):
     @abstractmethod
     def split(self, n_rows: int) -> Folds: ...
 
+    def count(self, n_rows: int) -> int:
+        """At most how many folds there will be."""
+        return min(getattr(self, "folds", n_rows), n_rows)
 
-class KFold(Scheme):
-    """Shuffled folds of equal size: the same folds as scikit-learn's `KFold` with that seed."""
+
+class Dealt(Scheme):
+    """A scheme in which a row's fold follows from its number, so that rows can be streamed."""
+
+    folds: FoldCount = 10
+    """The number of folds, or one for each row if there are fewer rows."""
+
+    @abstractmethod
+    def deal(self, rows: Indexes, n_rows: int) -> Indexes:
+        """The fold of each of `rows`."""
+
+    def split(self, n_rows: int) -> Folds:
+        folds = self.deal(np.arange(n_rows), n_rows)
+        narrow = folds.astype(np.min_scalar_type(self.folds))  # which NumPy sorts in linear time
+        ends = np.bincount(folds).cumsum()[:-1]
+        return Folds.holding_out(np.split(narrow.argsort(kind="stable"), ends), n_rows)
+
+
+class KFold(Dealt):
+    """Shuffled folds: up to 10 million rows, those of scikit-learn's `KFold` with that seed."""
 
     scheme: Literal["kfold"] = "kfold"
     """Names the scheme."""
-    folds: FoldCount = 10
-    """The number of folds, or one for each row if there are fewer rows."""
     seed: Natural = 0
     """Seeds the shuffle."""
 
-    def split(self, n_rows: int) -> Folds:
-        # RandomState's stream is frozen, so a seed means the same folds under every NumPy.
-        order = np.random.RandomState(self.seed).permutation(n_rows)
-        return Folds.holding_out([np.sort(rows) for rows in _cut(order, self.folds)], n_rows)
+    def deal(self, rows: Indexes, n_rows: int) -> Indexes:
+        if n_rows <= _MOST_SHUFFLED_ROWS:
+            return _shuffled_folds(n_rows, self.count(n_rows), self.seed)[rows].astype(np.intp)
+        # A shuffle takes memory for every row. Instead, each run of `folds` rows is dealt from a
+        # starting fold that a hash (SplitMix64's last steps) draws for it.
+        bits = (rows // self.folds + (self.seed << 32)).astype(np.uint64)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            bits = (bits ^ (bits >> shift)) * np.uint64(factor)
+        return (rows + (bits >> 32).astype(np.intp)) % self.folds
 
 
-class Consecutive(Scheme):
+class Consecutive(Dealt):
     """Folds of neighbouring rows."""
 
     scheme: Literal["consecutive"] = "consecutive"
     """Names the scheme."""
-    folds: FoldCount = 10
-    """The number of folds, or one for each row if there are fewer rows."""
 
-    def split(self, n_rows: int) -> Folds:
-        return Folds.holding_out(_cut(np.arange(n_rows), self.folds), n_rows)
+    def deal(self, rows: Indexes, n_rows: int) -> Indexes:
+        return _run_lengths(n_rows, self.count(n_rows)).cumsum().searchsorted(rows, side="right")
 
 
-class Interleaved(Scheme):
+class Interleaved(Dealt):
     """Row i goes to fold i mod `folds`."""
 
     scheme: Literal["interleaved"] = "interleaved"
     """Names the scheme."""
-    folds: FoldCount = 10
-    """The number of folds, or one for each row if there are fewer rows."""
 
-    def split(self, n_rows: int) -> Folds:
-        firsts = range(min(self.folds, n_rows))
-        return Folds.holding_out([np.arange(row, n_rows, self.folds) for row in firsts], n_rows)
+    def deal(self, rows: Indexes, n_rows: int) -> Indexes:
+        return rows % self.folds
 
 
 class LeaveOneOut(Scheme):
@@ -170,6 +193,9 @@ class Custom(Scheme):
     def split(self, n_rows: int) -> Folds:
         return Folds.holding_out(_rows_by_label(self.assignments, n_rows, "cv.assignments"), n_rows)
 
+    def count(self, n_rows: int) -> int:
+        return len(set(self.assignments))
+
 
 class Forward(Scheme):
     """For rows in time order: each block of later rows is predicted from earlier rows only."""
@@ -200,7 +226,7 @@ class Forward(Scheme):
                 "cv.gap",
             )
         rows = np.arange(n_rows)
-        blocks = _cut(rows[first:], self.folds)
+        blocks = np.array_split(rows[first:], self.count(n_rows - first))
         ends = [int(block[0]) - self.gap for block in blocks]
         folds = [Fold(n_rows, block, rows[end:]) for block, end in zip(blocks, ends, strict=True)]
         return Folds(n_rows, folds, np.split(rows, ends))
@@ -217,8 +243,19 @@ def make_folds(scheme: Scheme | None, n_rows: int) -> Folds:
     return (scheme or KFold()).split(n_rows)
 
 
-def _cut(rows: Indexes, pieces: int) -> list[Indexes]:
-    return np.array_split(rows, min(pieces, len(rows)))
+def _run_lengths(n_rows: int, n_folds: int) -> Indexes:
+    """As equal as can be, with the longer first."""
+    return n_rows // n_folds + (np.arange(n_folds) < n_rows % n_folds)
+
+
+@lru_cache(maxsize=1)  # a stream asks again for every block
+def _shuffled_folds(n_rows: int, n_folds: int, seed: int) -> NDArray[np.unsignedinteger]:
+    order = np.arange(n_rows, dtype=np.int32)
+    np.random.RandomState(seed).shuffle(order)  # its stream is frozen under every NumPy
+    numbers = np.arange(n_folds, dtype=np.min_scalar_type(n_folds))
+    folds = np.empty(n_rows, dtype=numbers.dtype)
+    folds[order] = numbers.repeat(_run_lengths(n_rows, n_folds))
+    return folds
 
 
 def _rows_by_label(labels: Sequence[Hashable], n_rows: int, field: str) -> list[Indexes]:

@@ -7,6 +7,7 @@ import numpy as np
 from pcr_core.components import Components
 from pcr_core.folds import Fold, Folds
 from pcr_core.linalg.arrays import Floats, Indexes, blocks, seeded_sample
+from pcr_core.problem import Problem
 
 _SAMPLED_VALUES = 20_000_000  # with very many candidates and targets, fewer rows are sampled
 _MOST_SAMPLED_ROWS = 10_000
@@ -46,19 +47,21 @@ class Curves:
 class HeldOutErrors:
     """Collects held-out predictions, from any threads, into sums that do not grow with the rows."""
 
-    def __init__(self, Y: Floats, folds: Folds, n_settings: int, count: int) -> None:
+    def __init__(self, problem: Problem, folds: Folds, n_settings: int, count: int) -> None:
         self.count = count
         """The most components that a candidate has."""
-        self.Y = Y
+        self.problem, Y = problem, problem.Y
         self.fold_of_row = folds.fold_of_row()
         tested = np.flatnonzero(self.fold_of_row >= 0)
-        self._fold_sizes = np.bincount(self.fold_of_row[tested], minlength=len(folds))
+        self.n_to_record = len(tested) * n_settings
+        self._fold_sizes = np.bincount(self.fold_of_row[tested], problem.weights[tested])
         shape = (n_settings, count + 1, Y.shape[1])
         # Each fold has its own slots, so that threads need no lock and sums keep their order.
         self._sums = np.zeros((len(folds), *shape))
         self._squares = np.zeros((len(folds), *shape))
 
         affordable = max(_SAMPLED_VALUES // self._sums[0].size, _FEWEST_SAMPLED_ROWS)
+        tested = tested[tested < len(problem.real_rows)]
         sample = tested[seeded_sample(len(tested), min(affordable, _MOST_SAMPLED_ROWS))]
         self.sampled_rows = sample
         self._slot_of_row = np.full(len(Y), -1)
@@ -75,29 +78,33 @@ class HeldOutErrors:
     def record_paths(self, rows: Indexes, first_setting: int, paths: Floats) -> None:
         """Take predictions, as (rows, settings, steps, targets), for one fold or one row a fold."""
         settings = slice(first_setting, first_setting + paths.shape[1])
-        residuals = np.subtract(self.Y[rows, None, None], paths, out=paths)
+        residuals = np.subtract(self.problem.Y[rows, None, None], paths, out=paths)
         folds = self.fold_of_row[rows]
         if len(rows) and folds[0] == folds[-1]:
-            self._sums[folds[0], settings] += np.einsum("r...->...", residuals)
-            self._squares[folds[0], settings] += np.einsum("r...,r...->...", residuals, residuals)
+            weights, flat = self.problem.weights[rows], residuals.reshape(len(rows), -1)
+            self._sums[folds[0], settings] += (weights @ flat).reshape(paths.shape[1:])
+            self._squares[folds[0], settings] += (weights @ flat**2).reshape(paths.shape[1:])
         else:
             self._sums[folds, settings] = residuals
             self._squares[folds, settings] = residuals**2
         slots = self._slot_of_row[rows]
         self.sampled_residuals[slots[slots >= 0], settings] = residuals[slots >= 0]
+        self.problem.progress.advance(len(rows) * paths.shape[1])
 
     def pooled(self) -> Curves:
         count = np.array(float(self._fold_sizes.sum()))
-        return Curves(count, self._sums.sum(axis=0), self._squares.sum(axis=0), self.Y.var(axis=0))
+        return Curves(
+            count, self._sums.sum(axis=0), self._squares.sum(axis=0), self.problem.target_variance
+        )
 
     def without_each(self, folds: Indexes, last_step: int) -> Curves:
         """For each of `folds`, the curves of all the other folds."""
-        count = (self._fold_sizes.sum() - self._fold_sizes[folds]).astype(np.float64)
+        count = np.subtract(self._fold_sizes.sum(), self._fold_sizes[folds], dtype=np.float64)
         sums, squares = (
             _sums_of_others(by_fold[:, :, : last_step + 1], folds)
             for by_fold in (self._sums, self._squares)
         )
-        return Curves(count.reshape(-1, 1, 1, 1), sums, squares, self.Y.var(axis=0))
+        return Curves(count.reshape(-1, 1, 1, 1), sums, squares, self.problem.target_variance)
 
 
 def affordable_steps(Y: Floats, n_settings: int) -> int:

@@ -140,6 +140,7 @@ def check_values(
     *,
     shown: str | None = None,
     allow_missing: bool = False,
+    first_row: int = 0,
 ) -> None:
     """Refuse NaN, infinity, and numbers whose products would overflow."""
     if np.vdot(values, values) <= LARGEST_VALUE**2:  # one quick pass clears ordinary data
@@ -149,14 +150,15 @@ def check_values(
         unusable |= np.isnan(values)
     if unusable.any():
         place = np.unravel_index(unusable.argmax(), values.shape)
-        can_impute = field == "X" and np.isnan(values[place])
+        value, row = values[place], first_row + int(place[0])
+        can_impute = field == "X" and np.isnan(value)
         raise DataError(
-            "number_out_of_range" if np.isfinite(values[place]) else "not_finite",
-            f"{shown or field} has {values[place]} at {_describe_place(place, names)}; "
+            "number_out_of_range" if np.isfinite(value) else "not_finite",
+            f"{shown or field} has {value} at {_describe_place((row, *place[1:]), names)}; "
             f"every value must be a finite number within ±{LARGEST_VALUE:g}"
             + (", unless the model has the impute step." if can_impute else "."),
             field,
-            int(place[0]),
+            row,
         )
 
 

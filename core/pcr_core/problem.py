@@ -1,18 +1,33 @@
 """What a method is asked to solve, and the moments of each fold's training rows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 
 from pcr_core.columns import Columns
 from pcr_core.folds import Fold, Folds
-from pcr_core.linalg.arrays import Floats, RowSource
+from pcr_core.linalg.arrays import Floats, Indexes, RowSource
 from pcr_core.linalg.moments import Form, Moments
 from pcr_core.linalg.threads import parallel_map
+from pcr_core.progress import Progress
 
 _MOST_PARTS = 64  # merging them takes time that grows with the square of their number
 _SPARE_VALUES = 2**21  # 16 MB that may be used however small X is
+
+
+@dataclass(frozen=True)
+class Condensed:
+    """What is known of streamed rows. X then starts with a sample, and goes on with stand-ins."""
+
+    roots: Sequence[Moments]
+    """The moments of each fold's rows, in the form `Root`."""
+    weights: Floats
+    """How many of the streamed rows each row of X counts for."""
+    sampled_rows: Indexes
+    neighbours: tuple[Floats, Floats, Indexes]
+    """X, Y and the fold of some consecutive rows."""
 
 
 @dataclass(frozen=True)
@@ -23,15 +38,34 @@ class Problem:
     folds: Folds | None
     relearn: Callable[[Fold], Floats] | None = None
     """X as preprocessing that learns from a fold's training rows makes it, if there is any."""
+    condensed: Condensed | None = None
+    progress: Progress = field(default_factory=Progress)
 
     @property
     def whole(self) -> Fold:
         return Fold.whole(len(self.X))
 
     @property
+    def n_samples(self) -> int:
+        return sum(root.count for root in self.condensed.roots) if self.condensed else len(self.X)
+
+    @property
+    def real_rows(self) -> Indexes:
+        """The place in the data of each leading row of X that is no stand-in."""
+        return self.condensed.sampled_rows if self.condensed else np.arange(len(self.X))
+
+    @property
+    def weights(self) -> Floats:
+        return self.condensed.weights if self.condensed else np.broadcast_to(1.0, len(self.X))
+
+    @cached_property
+    def target_variance(self) -> Floats:
+        centred = self.Y - self.weights @ self.Y / self.n_samples
+        return self.weights @ centred**2 / self.n_samples
+
+    @property
     def largest_rank(self) -> int:
-        n_rows, n_features = self.X.shape
-        return int(min(n_rows - 1, n_features))
+        return int(min(self.n_samples - 1, self.X.shape[1]))
 
     @property
     def fold_cost(self) -> int:
@@ -61,11 +95,14 @@ class FoldMoments:
         form = self._form = form_type(X.shape[1], Y.shape[1])
         parts = problem.folds.parts if problem.folds and by_fold else []
         room = max(problem.X.size // 2, _SPARE_VALUES)
-        if len(parts) > _MOST_PARTS or len(parts) * form.size > room:
-            parts = []
+        if problem.condensed:
+            self._parts = [form.from_root(root) for root in problem.condensed.roots]
+        else:
+            if len(parts) > _MOST_PARTS or len(parts) * form.size > room:
+                parts = []
+            self._parts = parallel_map(partial(form.of, X, Y), parts, len(Y) * form.row_cost)
         self._first_rows = np.array([part[0] for part in parts], dtype=np.intp)
-        self._parts = parallel_map(lambda part: form.of(X, Y, part), parts, len(Y) * form.row_cost)
-        self.total = form.merge(self._parts) if parts else form.of(X, Y, np.arange(len(Y)))
+        self.total = form.merge(self._parts) if self._parts else form.of(X, Y, np.arange(len(Y)))
 
     def columns(self, moments: Moments) -> Columns:
         return Columns.of(moments, self._form, self._scale)

@@ -101,6 +101,7 @@ def _fit_the_best(
     solver: Solver, spec: FitSpec, counts: Indexes, validation: Validation | None
 ) -> Choice:
     """Fit on all rows, at the best setting that has as many components as were asked for."""
+    solver.problem.progress.begin("fitting", 0.6)
     highest_rank = 0
     for setting in validation.ranking() if validation else range(len(counts)):
         count = int(counts[setting])

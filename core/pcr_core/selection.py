@@ -10,7 +10,7 @@ from pydantic import Field
 from pcr_core.components import Components
 from pcr_core.errors import OptionError
 from pcr_core.held_out import Curves
-from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, blocks, column_squares
+from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, blocks
 from pcr_core.options import NUMERIC, Options
 from pcr_core.problem import Problem
 
@@ -135,7 +135,7 @@ def _least_squares(
 ) -> tuple[Components, Floats]:
     """Every component, and each target's σ²."""
     full = leading(problem.largest_rank)
-    n_rows, rank = len(problem.X), len(full)
+    n_rows, rank = problem.n_samples, len(full)
     if n_rows < rank + 2:
         raise OptionError(
             "too_few_rows",
@@ -145,8 +145,8 @@ def _least_squares(
             "selection",
         )
     squares = np.zeros(len(full.target_mean))
-    for cut in blocks(n_rows, len(full.directions), at_least=rank):
+    for cut in blocks(len(problem.X), len(full.directions), at_least=rank):
         fitted = full.scores(np.arange(cut.start, cut.stop)) @ full.effects
-        squares += column_squares(problem.Y[cut] - full.target_mean - fitted)
+        squares += problem.weights[cut] @ np.square(problem.Y[cut] - full.target_mean - fitted)
     noise = squares / (n_rows - rank - 1)
-    return full, np.maximum(noise, _TIED_LOSS * problem.Y.var(axis=0))
+    return full, np.maximum(noise, _TIED_LOSS * problem.target_variance)

@@ -11,13 +11,12 @@ import numpy as np
 
 from pcr_core.columns import Columns
 from pcr_core.components import Components
+from pcr_core.cost import Cost, Workload
 from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, column_squares, rough_centre
 from pcr_core.linalg.gram import ShiftedRows
 from pcr_core.linalg.moments import Marginal, Root
 from pcr_core.problem import FoldMoments, Problem
-
-_WORTH_A_QR = 1_000  # past this shorter side, QR costs more than iterating on the rows
 
 
 @dataclass(frozen=True)
@@ -56,12 +55,12 @@ class StandIns:
         X = problem.X
         n_rows, n_features = X.shape
         self._problem = problem
-        self._epsilon = max(n_rows, n_features) * EPSILON
-        self._has_roots = 2 * n_features < n_rows and n_features <= _WORTH_A_QR
+        self._epsilon = max(problem.n_samples, n_features) * EPSILON
+        self._has_roots = _is_worth_a_qr(n_features, n_rows) or bool(problem.condensed)
         self._moments = FoldMoments(problem, Root if self._has_roots else Marginal)
         self.columns = self._moments.columns(self._moments.total)
         self._rotated: StandIns | None = None
-        is_wide = 2 * n_rows < n_features and n_rows <= _WORTH_A_QR
+        is_wide = not self._has_roots and _is_worth_a_qr(n_rows, n_features)
         if may_rotate_columns and is_wide and problem.folds and not problem.scale:
             rows = ShiftedRows(X, rough_centre(X, np.arange(n_rows)), self.columns.weights)
             rotated = replace(problem, X=np.ascontiguousarray(rows.coordinates()))
@@ -89,3 +88,17 @@ class StandIns:
         project = partial(columns.project, X)
         rounding = self._epsilon * columns.total_squares**0.5
         return StandIn(features, targets, target_mean, project, columns, rounding)
+
+
+def iteration_cost(work: Workload, copies: int, operations_per_value: int) -> Cost:
+    """Of a method that copies each stand-in, and works through it once for each component."""
+    count, n_features = work.components(work.short_side, usual=40), work.n_features
+    size = (n_features if _is_worth_a_qr(n_features, work.n_rows) else work.n_rows) * n_features
+    operations = work.n_fits * count * (operations_per_value * size + 2e6)
+    values = work.threads * (copies * size + 4 * count * n_features)
+    return Cost.of(values, operations) + work.principal_axes(count) + work.bookkeeping(count)
+
+
+def _is_worth_a_qr(short_side: int, long_side: int) -> bool:
+    # Past a short side of 1,000, QR costs more than iterating on the rows themselves.
+    return 2 * short_side < long_side and short_side <= 1_000

@@ -54,7 +54,10 @@ class Validation:
             every_step = np.broadcast_to(self.steps(others), others.sums.shape[:2])
             steps = every_step[np.arange(len(folds)), settings]
         chosen = (np.arange(len(rows)), settings[fold_of_sampled], steps[fold_of_sampled])
-        return HeldOutRows(rows, errors.Y[rows], errors.sampled_residuals[chosen])
+        problem = errors.problem
+        return HeldOutRows(
+            problem.real_rows[rows], problem.Y[rows], errors.sampled_residuals[chosen]
+        )
 
     def _losses(self, curves: Curves) -> Floats:
         loss = curves.loss
@@ -64,7 +67,10 @@ class Validation:
 
 def cross_validate(solver: Solver, spec: FitSpec, folds: Folds, count: int) -> HeldOutErrors:
     problem = solver.problem
-    errors = HeldOutErrors(problem.Y, folds, len(solver.settings), count)
+    errors = HeldOutErrors(problem, folds, len(solver.settings), count)
+    is_open = not (spec.n_components or spec.max_components or spec.method.keeps_every_component)
+    may_widen = is_open and count < solver.most_components
+    problem.progress.begin("cross_validating", 0.5 if may_widen else 0.85, errors.n_to_record)
     if not (relearn := problem.relearn):
         solver.cross_validate(folds.folds, errors)
         return errors

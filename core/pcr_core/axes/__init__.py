@@ -11,4 +11,4 @@ __all__ = ["PrincipalAxes", "principal_axes"]
 def principal_axes(problem: Problem) -> PrincipalAxes:
     """Work on the shorter side of X."""
     n_rows, n_features = problem.X.shape
-    return TallAxes(problem) if n_rows > n_features else WideAxes(problem)
+    return TallAxes(problem) if n_rows > n_features or problem.condensed else WideAxes(problem)

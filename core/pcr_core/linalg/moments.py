@@ -71,6 +71,10 @@ class Form(ABC):
         """Roughly the operations that one row takes, with its reading from memory."""
         return self.size + 50 * self.width
 
+    def from_root(self, root: Moments) -> Moments:
+        """The same moments as `root`, which has the form `Root`."""
+        return Moments(root.count, root.mean, self.products(root.products))
+
     def merge(self, parts: Sequence[Moments]) -> Moments:
         """Scatter within the parts plus scatter between their means (Chan, Golub and LeVeque)."""
         if len(parts) == 1:

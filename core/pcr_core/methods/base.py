@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from pcr_core.columns import Columns
 from pcr_core.components import Components
+from pcr_core.cost import Cost, Workload
 from pcr_core.details import Details
 from pcr_core.features import ColumnFeatures, Features
 from pcr_core.folds import Fold
@@ -35,6 +36,14 @@ class Method(Options):
 
     @abstractmethod
     def solver(self, problem: Problem, spec: "FitSpec") -> "Solver": ...
+
+    @abstractmethod
+    def cost(self, work: Workload) -> Cost: ...
+
+    @property
+    def needs_only_moments(self) -> bool:
+        """Whether it can be fitted from streamed rows."""
+        return False
 
     def selection_rules(self) -> tuple[str, ...]:
         return ("cv_min", "cv_one_sigma")

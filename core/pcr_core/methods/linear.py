@@ -8,6 +8,7 @@ import numpy as np
 from pcr_core.axes import principal_axes
 from pcr_core.axes.leave_one_out import can_downdate, record_downdates
 from pcr_core.components import Components
+from pcr_core.cost import Cost, Workload
 from pcr_core.folds import Fold
 from pcr_core.held_out import HeldOutErrors
 from pcr_core.linalg.arrays import column_squares, reciprocal
@@ -33,6 +34,16 @@ class LinearMethod(Method):
             return VarianceOrder(problem, self)
         pool = spec.max_components or max(FIRST_LIMIT, spec.n_components or 0)
         return AssociationOrder(problem, self, pool)
+
+    def cost(self, work: Workload) -> Cost:
+        count = work.components(work.short_side)
+        if work.n_folds == work.n_rows:  # downdates start from every component
+            return work.principal_axes(work.short_side) + work.bookkeeping(count)
+        return work.principal_axes(count) + work.bookkeeping(count)
+
+    @property
+    def needs_only_moments(self) -> bool:
+        return self.order == "variance"
 
     def selection_rules(self) -> tuple[str, ...]:
         in_variance_order = ("variance", "park", "mallows_cp") if self.order == "variance" else ()

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from pcr_core.components import Components
+from pcr_core.cost import Cost, Workload
 from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import Floats, column_squares, reciprocal
 from pcr_core.methods.base import Method, Solver
 from pcr_core.problem import Problem
-from pcr_core.stand_ins import StandIns
+from pcr_core.stand_ins import StandIns, iteration_cost
 
 if TYPE_CHECKING:
     from pcr_core.spec import FitSpec
@@ -20,6 +21,13 @@ class PlsMethod(Method):
 
     kind: Literal["pls"] = "pls"
     """Names the method."""
+
+    def cost(self, work: Workload) -> Cost:
+        return iteration_cost(work, copies=1, operations_per_value=20)
+
+    @property
+    def needs_only_moments(self) -> bool:
+        return True
 
     def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
         return PlsSolver(problem, self)

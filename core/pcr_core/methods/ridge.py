@@ -10,6 +10,7 @@ from pydantic import Field
 from pcr_core.axes import principal_axes
 from pcr_core.axes.leave_one_out import can_downdate
 from pcr_core.components import Components
+from pcr_core.cost import Cost, Workload
 from pcr_core.folds import Fold
 from pcr_core.held_out import HeldOutErrors
 from pcr_core.linalg.arrays import Floats, Indexes, Mask, blocks
@@ -45,6 +46,15 @@ class RidgeMethod(Method):
     def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
         return RidgeSolver(problem, self)
 
+    def cost(self, work: Workload) -> Cost:
+        n_alphas = len(self.given_values()) or 60
+        scores = Cost.of(min(work.n_rows, 40_000) * work.short_side, 0)
+        return work.principal_axes(work.short_side) + work.bookkeeping(1, n_alphas) + scores
+
+    @property
+    def needs_only_moments(self) -> bool:
+        return True
+
     def conflict(self, spec: "FitSpec") -> str | None:
         for option in ("n_components", "max_components", "selection"):
             if getattr(spec, option):
@@ -59,7 +69,7 @@ class RidgeSolver(Solver):
     def __init__(self, problem: Problem, method: RidgeMethod) -> None:
         self._axes = principal_axes(problem)
         self._whole = self._axes.components(problem.whole, problem.largest_rank)
-        self._alphas = np.array(method.given_values() or _default_alphas(self._whole, problem.Y))
+        self._alphas = np.array(method.given_values() or _default_alphas(self._whole, problem))
         super().__init__(problem, self._axes.columns, method.settled(self._alphas.tolist()))
 
     def components(self, fold: Fold, setting: int, count: int) -> Components:
@@ -116,17 +126,17 @@ class RidgeSolver(Solver):
         return is_solved
 
 
-def _default_alphas(whole: Components, Y: Floats) -> list[float]:
+def _default_alphas(whole: Components, problem: Problem) -> list[float]:
     if not len(whole):
         return [0.0]  # constant data, which the fit is about to refuse
     eigenvalues, explained = whole.eigenvalues, whole.explained_squares()
     lowest, highest = eigenvalues[-1] / 10, eigenvalues[0] * 10
     # That still shrinks by up to 9%, which on precise data is far more than the noise. So go lower
     # while the shrinkage would add over a tenth to the squared error of least squares.
-    if len(Y) > len(whole) + 1:
-        total = len(Y) * Y.var(axis=0)
+    if (freedom := problem.n_samples - len(whole) - 1) > 0:
+        total = problem.n_samples * problem.target_variance
         noise = np.maximum(total - explained.sum(axis=0), 1e-14 * total)
-        noise *= len(Y) / (len(Y) - len(whole) - 1)
+        noise *= problem.n_samples / freedom
         while (np.square(lowest / (eigenvalues + lowest)) @ explained > noise / 10).any():
             lowest /= 10
     count = round(_ALPHAS_PER_DECADE * np.log10(highest / lowest)) + 1

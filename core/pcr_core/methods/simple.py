@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from pcr_core.components import Components
+from pcr_core.cost import Cost, Workload
 from pcr_core.details import Details, Groups
 from pcr_core.folds import Fold
 from pcr_core.linalg.contrasts import cumulative_optimality, simple_components
 from pcr_core.methods.base import Method, Solver
 from pcr_core.problem import Problem
-from pcr_core.stand_ins import StandIns
+from pcr_core.stand_ins import StandIns, iteration_cost
 
 if TYPE_CHECKING:
     from pcr_core.spec import FitSpec
@@ -20,6 +21,9 @@ class SimpleMethod(Method):
 
     kind: Literal["simple"] = "simple"
     """Names the method."""
+
+    def cost(self, work: Workload) -> Cost:
+        return iteration_cost(work, copies=3, operations_per_value=400)
 
     def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
         return SimpleSolver(problem, self)

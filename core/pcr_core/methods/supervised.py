@@ -14,6 +14,7 @@ from pcr_core.axes import principal_axes
 from pcr_core.axes.nested import NestedAxes
 from pcr_core.columns import Columns
 from pcr_core.components import Components
+from pcr_core.cost import Cost, Workload
 from pcr_core.details import Details
 from pcr_core.errors import OptionError, counted
 from pcr_core.features import ColumnFeatures
@@ -47,6 +48,14 @@ class SupervisedMethod(Method):
     score: Literal["t", "moderated_t"] = "t"
     """`t` is slope/SE, of the outcome on one feature alone. `moderated_t` adds the median SE to
     each SE, so that a feature cannot rank high through a tiny SE alone."""
+
+    def cost(self, work: Workload) -> Cost:
+        sizes = self.given_values()
+        n_sizes, most = len(sizes) or _DEFAULT_SIZES, max(sizes, default=work.n_features)
+        kept = replace(work, n_features=min(3 * most, work.n_features), shares_work=False)
+        count = kept.components(kept.short_side)
+        copies = Cost.of((1 + work.threads) * kept.size + work.size, 0)
+        return kept.principal_axes(count, n_sizes) + work.bookkeeping(count, n_sizes) + copies
 
     def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
         n_columns = problem.X.shape[1]

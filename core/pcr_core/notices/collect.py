@@ -54,8 +54,9 @@ def _about_columns(columns: Columns, names: tuple[str, ...], spec: FitSpec) -> I
 
 
 def _about_folds(problem: Problem, folds: Folds, spec: FitSpec) -> Iterator[Notice]:
-    fold_of_row = folds.fold_of_row()
-    if pair := straddling_repeats(problem.X, problem.Y, fold_of_row):
+    condensed = problem.condensed
+    rows = condensed.neighbours if condensed else (problem.X, problem.Y, folds.fold_of_row())
+    if pair := straddling_repeats(*rows):
         count, first, second = pair
         yield Notice(
             "repeated_rows",
@@ -65,7 +66,7 @@ def _about_folds(problem: Problem, folds: Folds, spec: FitSpec) -> Iterator[Noti
         )
     if isinstance(spec.cv, Forward):
         return
-    if (likeness := neighbour_likeness(problem.X, problem.Y, fold_of_row)) > _SERIAL_LIKENESS:
+    if (likeness := neighbour_likeness(*rows)) > _SERIAL_LIKENESS:
         yield Notice(
             "time_series",
             f"Neighbouring rows are much alike (autocorrelation {likeness:.2f}), as in a time "

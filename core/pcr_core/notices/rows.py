@@ -57,6 +57,8 @@ def neighbour_likeness(X: Floats, Y: Floats, fold_of_row: Indexes) -> float:
         return 0.0
     # Only neighbours that the folds part can leak, but a few of those may be alike by luck.
     parted = np.flatnonzero(np.diff(fold_of_row))
+    if not len(parted):
+        return 0.0
     anywhere = seeded_sample(n_rows - 1, _PROBED_ROWS)
     earlier = np.concatenate([anywhere, parted[seeded_sample(len(parted), _PROBED_ROWS)]])
     rows = np.concatenate([earlier, earlier + 1])

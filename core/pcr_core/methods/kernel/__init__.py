@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from pcr_core.cost import Cost, Workload
 from pcr_core.kernels import Kernel
 from pcr_core.linalg.arrays import seeded_sample
 from pcr_core.methods.base import Method, Solver, optional_setting
@@ -12,7 +13,7 @@ from pcr_core.methods.kernel.exact import ExactKernelSolver
 from pcr_core.methods.kernel.landmarks import LandmarkSolver
 from pcr_core.methods.kernel.precomputed import PrecomputedSolver
 from pcr_core.methods.kernel.space import InputSpace
-from pcr_core.methods.linear import VarianceOrder
+from pcr_core.methods.linear import LinearMethod, VarianceOrder
 from pcr_core.options import NUMERIC, conflicting
 from pcr_core.problem import Problem
 
@@ -86,17 +87,32 @@ class KernelMethod(Method):
             )
         return None
 
+    def cost(self, work: Workload) -> Cost:
+        if self.kernel == "linear" and not self.landmarks:
+            return LinearMethod().cost(work)
+        n_gammas = len(self.gamma_grid or _GAMMA_FACTORS) if self.needs_tuning else 1
+        landmarks = self._landmarks_for(work.n_rows, work.asked_components)
+        order = landmarks or work.n_rows
+        count = work.components(order, usual=order if order <= 1_500 else 320)
+        # Whole matrices: the distances and the kernel, and a dense solver's for each thread.
+        matrices = 2 + 4 * work.threads * (16 * count > order or bool(work.n_folds))
+        passes = n_gammas * (1 if work.shares_work else work.n_fits)
+        kernel = Cost.of(
+            order**2 * (20 * work.threads if landmarks else matrices + 1)
+            + (1 + work.threads) * order * work.n_features,
+            passes * work.n_rows * order * (2 * work.n_features + 200 + (landmarks or 0))
+            + n_gammas * work.n_fits * min(10 * order, 200 * count) * order**2,
+        )
+        return kernel + work.bookkeeping(count, n_gammas)
+
     def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
         if self.kernel == "precomputed":
             return PrecomputedSolver(problem, self)
         if self.kernel == "linear" and not self.landmarks:
             return VarianceOrder(problem, self)  # the same model, with no n-by-n matrix
 
-        is_automatic = not self.landmarks and len(problem.X) > MOST_EXACT_ROWS
-        wanted = 2 * (spec.n_components or spec.max_components or 0)
-        automatic = min(max(_DEFAULT_LANDMARKS, wanted), _MOST_LANDMARKS)
-        landmarks = automatic if is_automatic else self.landmarks
-        method = self._with_defaults(landmarks and min(landmarks, len(problem.X)))
+        landmarks = self._landmarks_for(len(problem.X), spec.n_components or spec.max_components)
+        method, is_automatic = self._with_defaults(landmarks), not self.landmarks
         space = InputSpace(problem, keeps_zero=self.kernel == "poly")
         settings = [method]
         if self.kernel != "linear":
@@ -110,6 +126,13 @@ class KernelMethod(Method):
         """The kernel of a method that has nothing left open."""
         name = self.kernel if self.kernel in ("rbf", "laplacian") else "poly"
         return Kernel(name, self.gamma or 1.0, self.degree or 1, self.coef0 or 0.0)
+
+    def _landmarks_for(self, n_rows: int, n_components: int | None) -> int | None:
+        if self.landmarks:
+            return min(self.landmarks, n_rows)
+        if n_rows <= MOST_EXACT_ROWS or self.kernel == "precomputed":
+            return None
+        return min(max(_DEFAULT_LANDMARKS, 2 * (n_components or 0)), _MOST_LANDMARKS)
 
     def _with_defaults(self, landmarks: int | None) -> Self:
         settings: dict[str, float | None] = {"landmarks": landmarks}
