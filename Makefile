@@ -31,6 +31,7 @@ lint: $(DEV)
 # Either variable would hold OpenBLAS to a slower kernel than the one it picks for the processor.
 bench: $(DEV)
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ROWS)
+	$(if $(ROWS),,$(BIN)/python -m benchmarks.upload)
 
 openapi: $(RUNTIME)
 	$(BIN)/python -m pcr_service.api.openapi > openapi/openapi.json

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from pcr_service.errors import ConfigurationError
 from pcr_service.settings import Settings
-from pcr_service.storage.models import open_store
+from pcr_service.storage.opening import open_store
 
 
 def main(argv: Sequence[str] | None = None) -> None:

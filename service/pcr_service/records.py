@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
-from pcr_core import Model
+from pcr_core import Accuracy, Model
 from pcr_core.details import Details
 from pcr_core.model import Candidate
 from pcr_core.spec import MethodSpec
@@ -167,6 +167,14 @@ class ModelEntry(_ModelFacts):
         return cls(
             **facts, n_features=len(summary.feature_names), target_names=list(summary.targets)
         )
+
+
+class Evaluation(Record):
+    """A model's errors on a test set."""
+
+    n_samples: int = Field(description="The number of rows that were compared.")
+    targets: dict[str, Accuracy] = Field(description="The errors for each target, by name.")
+    notices: list[Notice] = Field(description="Anything to know, such as rows that were left out.")
 
 
 class Encoding(Record):

@@ -19,6 +19,8 @@ class Settings(BaseSettings):
     store: Path = Path("pcr-store")
     signing_keys: Annotated[tuple[SecretStr, ...], NoDecode, BeforeValidator(_split_commas)] = ()
     max_body_bytes: Annotated[ByteSize, Field(gt=0)] = ByteSize(512 * 2**20)
+    max_table_cells: PositiveInt = 50_000_000
+    max_unpacked_bytes: Annotated[ByteSize, Field(gt=0)] = ByteSize(2**30)
     cache_bytes: ByteSize = ByteSize(512 * 2**20)
     max_concurrent_fits: PositiveInt = 2
 

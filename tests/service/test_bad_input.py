@@ -64,7 +64,7 @@ class TestCellThatIsNoFiniteNumber:
         ({"X": [{}, ""]}, "X", "X, row 0: expected a list, got an object"),
         ({"X": {"a": [1, 2]}}, "X", "expected a list, got an object"),
         ({"X": "12"}, "X", 'expected a list, got "12"'),
-        ({"X": None}, "X", "expected a list, got null"),
+        ({"X": None}, None, "either X or dataset"),
         ({"X": [[2.5, 3.5], [4.5, False]]}, "X", "row 1, column 1"),
         ({"X": [1, 2, 3, 4]}, "X", "X, row 0: expected a list, got 1"),
         ({"X": [["a" * 5000] * 50] * 4}, "X", "row 0, column 0"),

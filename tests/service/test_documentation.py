@@ -54,13 +54,13 @@ def test_the_documents_examples_work(shared_client, example):
         assert answer.json()["predictions"].keys() == summary["targets"].keys()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
-def test_curl_commands_run_as_written(client, page):
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/tables.md"])
+def test_curl_commands_run_as_written(client, tmp_path, page):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     script = "".join(block for block in blocks if "curl" in block)
     script = script.replace("127.0.0.1:8000", client.base_url.netloc.decode())
 
-    output = subprocess.check_output(["sh", "-ec", script], text=True)
+    output = subprocess.check_output(["sh", "-ec", script], text=True, cwd=tmp_path)
 
     assert '"predictions"' in output
     assert '"detail"' not in output

@@ -14,7 +14,7 @@ from pcr_service.errors import ConfigurationError
 from pcr_service.settings import Settings
 from pcr_service.storage.blobs import Blobs
 from pcr_service.storage.cache import ModelCache
-from pcr_service.storage.models import open_store
+from pcr_service.storage.opening import open_store
 from pcr_service.storage.signing import Signer
 
 
@@ -123,7 +123,7 @@ def test_the_key_is_private_and_moves_with_the_folder(client, store, tmp_path, f
     assert stat.S_IMODE((store / "signing.key").stat().st_mode) == 0o600
 
     moved = store.rename(tmp_path / "moved")
-    assert open_store(Settings(store=moved)).load(model_id).n_samples == 30
+    assert open_store(Settings(store=moved)).models.load(model_id).n_samples == 30
 
 
 def test_models_without_their_key_stop_the_start(client, store, fit):
@@ -138,7 +138,7 @@ def test_models_without_their_key_stop_the_start(client, store, fit):
 class TestCache:
     @pytest.fixture
     def models(self, store):
-        return open_store(Settings(store=store))
+        return open_store(Settings(store=store)).models
 
     @pytest.fixture(autouse=True)
     def _never_recheck(self, monkeypatch):
@@ -146,7 +146,7 @@ class TestCache:
 
     def test_the_least_recently_used_model_makes_room(self, client, fit, models):
         first, second, third = (fit(client) for _ in range(3))
-        cache = ModelCache(models, max_bytes=14_000)  # room for two
+        cache = ModelCache(models, max_bytes=2 * (models.load(first).nbytes + 5000))  # holds two
         for model_id in (first, second, first, third):
             cache.get(model_id)
 

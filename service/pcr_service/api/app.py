@@ -6,9 +6,9 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from pcr_service.api import problems
+from pcr_service.api import docs, problems
 from pcr_service.api.resources import Resources
-from pcr_service.api.routes import health, models, nsca, regression
+from pcr_service.api.routes import datasets, health, models, nsca, regression, report, tables
 from pcr_service.settings import Settings
 
 _PROBLEM_CONTENT = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
@@ -34,6 +34,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         summary="Principal component regression: fit a model, store it, and predict with it.",
         version="1.0.0",  # of the API, which changes less often than the package
         lifespan=lifespan,
+        docs_url=None,  # FastAPI's own page loads its scripts from the internet
         redoc_url=None,
         redirect_slashes=False,
         # Left on, FastAPI looks for an OpenTelemetry provider again in every request.
@@ -47,6 +48,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         },
     )
     problems.handle_errors(app)
-    for routes in (regression, models, health, nsca):  # matched in order, so the busiest first
+    # Routes are matched in order, so the busiest come first.
+    for routes in (regression, tables, models, datasets, health, report, nsca):
         app.include_router(routes.router)
+    docs.serve_docs(app)
     return app

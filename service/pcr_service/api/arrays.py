@@ -20,20 +20,24 @@ _Number = Annotated[float, Field(strict=True, allow_inf_nan=True)]
 # Without fail_fast, a matrix of strings would cost one error object for each cell.
 _Numbers = Annotated[list[_Number], Field(min_length=1, fail_fast=True)]
 _Rows = Annotated[list[_Numbers], Field(min_length=1, fail_fast=True)]
+_NumbersOrNulls = Annotated[list[_Number | None], Field(min_length=1, fail_fast=True)]
+_RowsWithNulls = Annotated[list[_NumbersOrNulls], Field(min_length=1, fail_fast=True)]
 
 
 def _to_matrix(rows: Any, check_each_cell: ValidatorFunctionWrapHandler) -> NDArray[np.float64]:
     """Pack parsed JSON into a matrix, much faster than checking it and calling `np.array`.
 
     `struct` refuses all that is not a row of numbers of the right length, except that it reads
-    true and false as 1 and 0. So cells are checked one by one only to find a fault or a boolean.
+    true and false as 1 and 0. So cells are checked one by one only for a fault, null or boolean.
     """
     try:
         pack_row = struct.Struct(f"{len(rows[0])}d").pack
         cells = np.frombuffer(bytearray().join([pack_row(*row) for row in rows]))
     except (struct.error, TypeError, LookupError):
-        check_each_cell(rows)
-        raise ValueError(_describe_ragged(rows)) from None
+        checked = check_each_cell(rows)
+        if len(set(map(len, checked))) > 1:
+            raise ValueError(_describe_ragged(checked)) from None
+        return np.array(checked, dtype=np.float64)  # each null becomes NaN
     if not cells.size or ((cells == 0) | (cells == 1)).any():
         check_each_cell(rows)
     return cells.reshape(len(rows), -1)
@@ -53,3 +57,6 @@ def _sent_as(wire_type: Any) -> GetPydanticSchema:
 
 Vector = Annotated[NDArray[np.float64], _sent_as(Annotated[_Numbers, AfterValidator(np.array)])]
 Matrix = Annotated[NDArray[np.float64], _sent_as(Annotated[_Rows, WrapValidator(_to_matrix)])]
+MatrixWithNulls = Annotated[
+    NDArray[np.float64], _sent_as(Annotated[_RowsWithNulls, WrapValidator(_to_matrix)])
+]

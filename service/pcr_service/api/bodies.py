@@ -18,11 +18,20 @@ from pcr_service.errors import BodyTooLargeError, InvalidJsonError, shorten
 # About a millisecond of parsing. Below this, a hop to a thread is a large part of the cost.
 _LARGEST_INLINE_BODY = 128 * 1024
 
+# For `openapi_extra`. Declared as a parameter, the body would be read with no limit on its size.
+FILE_BODY = {
+    "requestBody": {
+        "description": "The bytes of a CSV, TSV, XLSX, Parquet or Arrow file.",
+        "required": True,
+        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+    }
+}
+
 Body = TypeVar("Body", bound=BaseModel)
 
 
 class JsonBodyRoute(APIRoute):
-    """A route for `async def endpoint(body: Schema, request: Request) -> Response`.
+    """A route for `async def endpoint(body: Schema, request: Request, *path_params) -> Response`.
 
     FastAPI still documents the route from that signature, but the body is read here: as JSON
     whatever its content type, up to the size limit, and off the event loop when it is large.
@@ -32,7 +41,8 @@ class JsonBodyRoute(APIRoute):
         schema = get_type_hints(self.endpoint)["body"]
 
         async def handle(request: Request) -> Response:
-            response: Response = await self.endpoint(await _receive(request, schema), request)
+            body = await _receive(request, schema)
+            response: Response = await self.endpoint(body, request, **request.path_params)
             return response
 
         return handle
@@ -57,13 +67,14 @@ def parse(data: bytes, schema: type[Body]) -> Body:
 
 
 async def _receive(request: Request, schema: type[Body]) -> Body:
-    data = await _read(request, resources_of(request).settings.max_body_bytes)
+    data = await read_body(request)
     if len(data) <= _LARGEST_INLINE_BODY:
         return parse(data, schema)
     return await to_thread.run_sync(parse, data, schema)
 
 
-async def _read(request: Request, limit: int) -> bytes:
+async def read_body(request: Request) -> bytes:
+    limit = resources_of(request).settings.max_body_bytes
     _check_size(int(request.headers.get("content-length", 0)), limit)
     chunks, size = [], 0
     async for chunk in request.stream():

@@ -18,11 +18,13 @@ MEDIA_TYPE = "application/problem+json"
 # An error takes the status of its nearest class here.
 _STATUSES: dict[type[Exception], int] = {
     errors.InvalidJsonError: 400,
-    errors.ModelNotFoundError: 404,
+    errors.NotFoundError: 404,
     errors.BodyTooLargeError: 413,
+    errors.TableTooLargeError: 413,
     errors.InvalidRequestError: 422,
+    errors.TableError: 422,
     PcrError: 422,
-    errors.ModelDamagedError: 500,
+    errors.DamagedError: 500,
     UnknownFormatError: 500,
 }
 
@@ -37,8 +39,8 @@ class Problem(BaseModel):
     )
     detail: str = Field(
         description="What was received, where, and what would be accepted. "
-        "Rows and columns are counted from 0.",
-        examples=["X, row 2, column 0: expected a 64-bit number, got null."],
+        "Rows and columns are counted from 0 in JSON, and from 1 in a file.",
+        examples=["X, row 2, column 0: expected a 64-bit number, got true."],
     )
     field: str | None = Field(
         default=None,

@@ -5,16 +5,23 @@ from fastapi import Request
 
 from pcr_service.settings import Settings
 from pcr_service.storage.cache import ModelCache
-from pcr_service.storage.models import open_store
+from pcr_service.storage.opening import open_store
+from pcr_service.tables.options import Limits
 
 
 class Resources:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.store = open_store(settings)
+        self.table_limits = Limits(settings.max_table_cells, settings.max_unpacked_bytes)
+        store = open_store(settings)
+        self.store, self.datasets = store.models, store.datasets
         self.cache = ModelCache(self.store, settings.cache_bytes)
         # Apart from the general thread pool, so that waiting fits hold up no other request.
         self.fit_slots = CapacityLimiter(settings.max_concurrent_fits)
+        # A table takes several times its file's size in memory while it is read.
+        self.table_slots = CapacityLimiter(settings.max_concurrent_fits)
+        # Plots are drawn one at a time, and waiting reports should not each hold a thread.
+        self.report_slot = CapacityLimiter(1)
 
 
 def resources_of(request: Request) -> Resources:

@@ -1,1 +1,1 @@
-"""Where models are kept: a cache, over a model store, over signed blobs."""
+"""Where models and datasets are kept: a shelf of signed files for each, over blobs."""

@@ -15,7 +15,7 @@ class Blobs:
         self._root = root
         self._objects = LocalStore(root)
 
-    def put(self, key: str, data: bytes) -> None:
+    def put(self, key: str, data: bytes | memoryview) -> None:
         # obstore never syncs, so a direct put could leave an empty file after a power cut.
         staged = f"staging/{secrets.token_hex(16)}"
         self._objects.put(staged, data)

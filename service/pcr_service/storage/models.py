@@ -15,14 +15,10 @@ import io
 import joblib
 
 from pcr_core import Model
-from pcr_service.errors import ConfigurationError, ModelDamagedError, ModelNotFoundError
+from pcr_service.errors import ModelDamagedError, ModelNotFoundError
 from pcr_service.records import Encoding, ModelEntry, ModelSummary, RowLabels
-from pcr_service.settings import Settings
-from pcr_service.storage.blobs import Blobs
 from pcr_service.storage.shelf import Shelf
-from pcr_service.storage.signing import Signer, create_key_file
 
-_KEY_FILE = "signing.key"
 _STATE = "models/{}.joblib"
 _SUMMARY = "summaries/{}.jsonl"
 _ENCODING = "encodings/{}.jsonl"
@@ -73,23 +69,3 @@ class ModelStore(Shelf):
         if self.entry(model_id).dataset_id is None:
             return None
         return self._read_record(RowLabels, _ROW_LABELS, model_id).labels
-
-
-def open_store(settings: Settings) -> ModelStore:
-    """Open the configured store, making its folder and its key on first use."""
-    settings.store.mkdir(parents=True, exist_ok=True)
-    blobs = Blobs(settings.store)
-    if settings.signing_keys:
-        return ModelStore(blobs, Signer([key.get_secret_value() for key in settings.signing_keys]))
-
-    key_file = settings.store / _KEY_FILE
-    # A new key beside old models would only make every one of them look damaged.
-    if not key_file.exists() and not ModelStore.ids_in(blobs):
-        create_key_file(key_file)
-    key = key_file.read_text().strip() if key_file.exists() else ""
-    if not key:
-        raise ConfigurationError(
-            f"The store's signing key, {key_file}, is missing or empty. "
-            "Restore that file, or give the key in PCR_SIGNING_KEYS."
-        )
-    return ModelStore(blobs, Signer([key]))

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from pcr_service.api.schemas import Health
+from pcr_service.api.schemas.stored import Health
 
 router = APIRouter(prefix="/health", tags=["health"])
 

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
 
-from pcr_service import use_cases
 from pcr_service.api.bodies import json_response
 from pcr_service.api.resources import resources_of
-from pcr_service.api.schemas import ModelComponents, PageQuery
+from pcr_service.api.schemas.stored import ModelComponents, PageQuery
 from pcr_service.records import ModelPage, ModelSummary
+from pcr_service.use_cases import catalog
 
 ModelIdInPath = Annotated[str, Path(description="The id that the fit gave.")]
 
@@ -19,7 +19,7 @@ router = APIRouter(prefix="/models", tags=["models"])
 def list_models(query: Annotated[PageQuery, Query()], request: Request) -> Response:
     """List the stored models, newest first."""
     store = resources_of(request).store
-    return json_response(use_cases.list_models(store, limit=query.limit, before=query.cursor))
+    return json_response(catalog.list_models(store, limit=query.limit, before=query.cursor))
 
 
 @router.get("/{model_id}", response_model=ModelSummary)
@@ -32,7 +32,7 @@ def get_model(model_id: ModelIdInPath, request: Request) -> Response:
 def delete_model(model_id: ModelIdInPath, request: Request) -> Response:
     """Delete a model, even a damaged one. Other workers stop serving it within about a second."""
     resources = resources_of(request)
-    use_cases.delete_model(resources.store, resources.cache, model_id)
+    catalog.delete_model(resources.store, resources.cache, model_id)
     return Response(status_code=204)
 
 

@@ -1,18 +1,21 @@
-"""POST /fit and POST /predict."""
+"""The routes that take samples as JSON, or name a dataset: fit, predict and evaluate."""
 
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 
 from pcr_core import Model
-from pcr_service import use_cases
 from pcr_service.api.bodies import JsonBodyRoute, json_response
-from pcr_service.api.resources import resources_of
-from pcr_service.api.schemas import FitRequest, PredictRequest, PredictResponse
-from pcr_service.records import ModelSummary
-from pcr_service.storage.models import ModelStore
+from pcr_service.api.resources import Resources, resources_of
+from pcr_service.api.routes.models import ModelIdInPath
+from pcr_service.api.schemas.evaluate import EvaluateRequest
+from pcr_service.api.schemas.fit import FitRequest
+from pcr_service.api.schemas.predict import PredictRequest, PredictResponse
+from pcr_service.records import Evaluation, ModelSummary
+from pcr_service.use_cases import evaluating, fitting, predicting
 
-# Up to this many cells, predicting takes less time than handing the work to a thread.
-_MOST_INLINE_CELLS = 20_000
+# Up to this many operations, predicting takes less time than handing the work to a thread.
+_MOST_INLINE_OPERATIONS = 400_000
+_COST_OF_WRITING_A_NUMBER = 100
 
 router = APIRouter(tags=["regression"], route_class=JsonBodyRoute)
 
@@ -21,32 +24,81 @@ router = APIRouter(tags=["regression"], route_class=JsonBodyRoute)
 async def fit(body: FitRequest, request: Request) -> Response:
     """Fit a model and store it. By the time of the answer, the model is on disk."""
     resources = resources_of(request)
-    return await to_thread.run_sync(_fit, resources.store, body, limiter=resources.fit_slots)
+    return await to_thread.run_sync(_fit, resources, body, limiter=resources.fit_slots)
 
 
 @router.post("/predict", response_model=PredictResponse)
 async def predict(body: PredictRequest, request: Request) -> Response:
     """Predict each of a stored model's targets for new rows."""
-    cache = resources_of(request).cache
+    resources = resources_of(request)
+    cache = resources.cache
     model = cache.peek(body.model_id) or await to_thread.run_sync(cache.get, body.model_id)
-    if body.X.size <= _MOST_INLINE_CELLS:
-        return _predict(model, body)
-    return await to_thread.run_sync(_predict, model, body)
+    if _is_cheap(model, body):
+        return _predict(resources, model, body)
+    limiter = resources.table_slots if body.dataset else None
+    return await to_thread.run_sync(_predict, resources, model, body, limiter=limiter)
 
 
-def _fit(store: ModelStore, body: FitRequest) -> Response:
-    summary = use_cases.fit_and_store(
-        store,
-        body.X,
-        body.named_targets(),
-        body.spec(),
-        feature_names=body.feature_names,
-        labels=body.labels,
-    )
+@router.post("/models/{model_id}/evaluate", response_model=Evaluation)
+async def evaluate(body: EvaluateRequest, request: Request, model_id: ModelIdInPath) -> Response:
+    """Measure a stored model's errors on a test set."""
+    resources = resources_of(request)
+    limiter = resources.table_slots if body.dataset else None
+    return await to_thread.run_sync(_evaluate, resources, model_id, body, limiter=limiter)
+
+
+def _is_cheap(model: Model, body: PredictRequest) -> bool:
+    if body.X is None:
+        return False
+    passes = 1 + (body.interval is not None) + len(body.include) * model.n_components
+    per_row = model.cost_per_row + _COST_OF_WRITING_A_NUMBER * len(model.target_names)
+    return len(body.X) * passes * per_row <= _MOST_INLINE_OPERATIONS
+
+
+def _fit(resources: Resources, body: FitRequest) -> Response:
+    if dataset := body.dataset:
+        summary = fitting.fit_table(
+            resources.store,
+            resources.datasets.load(dataset.id),
+            dataset,
+            body.spec(),
+            resources.table_limits,
+            dataset_id=dataset.id,
+            labels=body.labels,
+        )
+    else:
+        summary = fitting.fit_arrays(
+            resources.store,
+            body.matrix(),
+            body.named_targets(),
+            body.spec(),
+            feature_names=body.feature_names,
+            labels=body.labels,
+        )
     return json_response(summary, 201)
 
 
-def _predict(model: Model, body: PredictRequest) -> Response:
-    by_target = use_cases.predict(model, body.X, body.feature_names)
-    predictions = {name: values.tolist() for name, values in by_target.items()}
-    return json_response(PredictResponse(model_id=body.model_id, predictions=predictions))
+def _predict(resources: Resources, model: Model, body: PredictRequest) -> Response:
+    if dataset := body.dataset:
+        encoding, table = (
+            resources.store.encoding(body.model_id),
+            resources.datasets.load(dataset.id),
+        )
+        prediction = predicting.predict_table(
+            model, encoding, table, level=body.interval, include=body.include
+        )
+    else:
+        prediction = predicting.predict_arrays(
+            model, body.matrix(), body.feature_names, level=body.interval, include=body.include
+        )
+    return json_response(PredictResponse.of(prediction, model, body.model_id))
+
+
+def _evaluate(resources: Resources, model_id: str, body: EvaluateRequest) -> Response:
+    model = resources.cache.get(model_id)
+    if dataset := body.dataset:
+        encoding, table = resources.store.encoding(model_id), resources.datasets.load(dataset.id)
+        return json_response(evaluating.evaluate_table(model, encoding, table, dataset.targets))
+    return json_response(
+        evaluating.evaluate_arrays(model, body.matrix(), body.named_targets(), body.feature_names)
+    )

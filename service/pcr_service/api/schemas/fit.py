@@ -1,0 +1,48 @@
+"""The request of POST /fit."""
+
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field
+
+from pcr_core import FitSpec
+from pcr_service.api.schemas.samples import DatasetReference, MeasuredSamplesRequest
+from pcr_service.tables.selection import ColumnChoice
+
+_LabelText = Annotated[str, Field(max_length=1000)]
+
+_EXAMPLE_X = [[1, 2.1, 5], [2, 3.9, 3], [3, 6.2, 6], [4, 8.1, 2], [5, 9.8, 7], [6, 12.2, 4]]
+_EXAMPLE_Y = [5.6, 7.4, 12.3, 13.0, 18.4, 20.1]
+_FIT_EXAMPLES: list[Any] = [
+    {"X": _EXAMPLE_X, "y": _EXAMPLE_Y},
+    {
+        "X": _EXAMPLE_X,
+        "feature_names": ["dose", "time", "heat"],
+        "targets": {"yield": _EXAMPLE_Y, "purity": [91, 94, 90, 96, 88, 93]},
+        "scale": True,
+        "n_components": 2,
+        "cv": {"scheme": "loo"},
+        "labels": {"batch": "7"},
+    },
+]
+
+
+class TrainingDataset(ColumnChoice, DatasetReference):
+    """A stored dataset, and the part that its columns play."""
+
+
+class FitRequest(FitSpec, MeasuredSamplesRequest):
+    """Training data and options. Only `dataset`, or `X` with `y` or `targets`, is needed."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": _FIT_EXAMPLES})
+
+    dataset: TrainingDataset | None = Field(
+        default=None, description="In place of `X`, `feature_names`, `y` and `targets`."
+    )
+    labels: dict[_LabelText, _LabelText] = Field(
+        default_factory=dict, max_length=100, description="Tags to keep with the model."
+    )
+
+    def spec(self) -> FitSpec:
+        """The options alone. Those that were left out stay left out."""
+        options = self.model_fields_set & FitSpec.model_fields.keys()
+        return FitSpec(**{name: getattr(self, name) for name in options})

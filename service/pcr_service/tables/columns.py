@@ -1,0 +1,51 @@
+"""What a column holds, and whether it names the rows."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from pcr_service.dataset_records import ColumnType
+from pcr_service.tables.grid import Floats, Mask
+
+_DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}"
+_PERIOD = r"\d{4}[- :]?[qm]\d\d?|\d{4}-\d\d"
+_TIME = r"\d\d?:\d\d[\d:.,+\- ]*(z|utc|[ap]m)?"
+DATE = re.compile(rf"({_DAY})([t ]{_TIME})?|{_PERIOD}|{_TIME}", re.IGNORECASE)
+
+# 12 kg, 5%, $3.50, <0.1, (42) and 42-: one-hot encoding these would be a silent misreading.
+_DECORATED_NUMBER = re.compile(r"[-+−(<>~$€£¥ ]*\d[\d.,' ]*[^\d]{0,12}")
+
+_LABEL_HEADING = re.compile(
+    r"|unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1|#|id|index|(row|sample)[ ._]?"
+    r"(ids?|names?|no\.?|number|#)?",
+    re.IGNORECASE,
+)
+
+
+def type_of(cells: Sequence[str], is_number: Mask, is_word: Mask) -> ColumnType:
+    """The type of a column that is not simply numbers."""
+    words = [cells[row] for row in np.flatnonzero(is_word).tolist()]
+    if not words:
+        return "empty"
+    n_numbers = int(is_number.sum())
+    half = (n_numbers + len(words)) / 2
+    if _count(DATE, words) > half:
+        return "date"
+    return "mixed" if n_numbers + _count(_DECORATED_NUMBER, words) >= half else "text"
+
+
+def is_label_heading(name: str) -> bool:
+    return _LABEL_HEADING.fullmatch(name) is not None
+
+
+def is_counter(numbers: Floats) -> bool:
+    return numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
+
+
+def names_each_row(column_type: ColumnType, cells: Sequence[str]) -> bool:
+    return column_type == "date" or (column_type == "text" and len(set(cells)) == len(cells))
+
+
+def _count(pattern: re.Pattern[str], words: Sequence[str]) -> int:
+    return sum(pattern.fullmatch(word) is not None for word in words)

@@ -1,0 +1,93 @@
+"""CSV and its relatives. Every field is read as text, so the parser has nothing to guess."""
+
+import re
+from collections import Counter
+from contextlib import suppress
+
+import pyarrow as pa
+from charset_normalizer import from_bytes
+from pyarrow import csv
+
+from pcr_service.errors import TableError
+from pcr_service.tables.grid import TEXT, Grid, is_present
+from pcr_service.tables.options import Limits
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_SEPARATORS = "\t;|,"  # the comma last, since it may as well be a decimal mark
+_QUOTED_FIELD = re.compile(r'"(?<![^\t;|,\r\n]")[^"]*(?:""[^"]*)*"')
+_FEW_LINE_ENDS = re.compile(r"(?:[^\r\n]*+[\r\n]++){3}")
+_HEAD_CHARACTERS = 2**18
+
+
+def read_delimited(data: bytes, limits: Limits) -> Grid:
+    # With so small a sample, the first encoding that decodes the whole file wins. Judged by how
+    # natural its text looks, a table of numbers in UTF-8 can pass for Windows-1252.
+    match = from_bytes(data, cp_isolation=_ENCODINGS, steps=1, chunk_size=1).best()
+    if match is None:
+        raise TableError(
+            "unreadable_file",
+            "The body is not XLSX, Parquet or Arrow, nor text in UTF-8, UTF-16 or Windows-1252. "
+            "Save the table as one of these.",
+        )
+    content = str(match)
+    lines = _first_lines(content)
+    separator = max(_SEPARATORS, key=lambda mark: _lines_in_agreement(lines, mark))
+    width = 1 + max(line.count(separator) for line in lines)
+    limits.check_shape(max(content.count(end) if end in content else 1 for end in "\r\n"), width)
+
+    fields = _parse(data, match.encoding, separator, width)
+    text = pa.concat_arrays([chunk for column in fields.columns for chunk in column.chunks])
+    lengths = is_present(text).reshape(width, -1).sum(axis=0)
+    return Grid("csv", fields.num_rows, text, row_lengths=lengths, separator=separator)
+
+
+def _first_lines(content: str) -> list[str]:
+    """Whole lines from the start, without their quoted fields."""
+    # A few lines more, because in a very wide table the first alone may fill the head.
+    more = _FEW_LINE_ENDS.match(content, _HEAD_CHARACTERS)
+    head = content[: more.end()] if more else content
+    return _QUOTED_FIELD.sub("", head).replace("\r", "\n").split("\n")
+
+
+def _lines_in_agreement(lines: list[str], separator: str) -> int:
+    """The most lines that `separator` cuts into the same number of fields, and more than one."""
+    counts = Counter(line.count(separator) for line in lines)
+    return max((times for count, times in counts.items() if count), default=0)
+
+
+def _parse(data: bytes, encoding: str, separator: str, width: int) -> pa.Table:
+    """Blank and short rows are kept, so that each row has the number that a spreadsheet shows."""
+    names = list(map(str, range(width)))
+
+    def read(*, use_threads: bool) -> pa.Table:
+        return csv.read_csv(
+            pa.BufferReader(data),
+            csv.ReadOptions(
+                column_names=names,
+                encoding=encoding,
+                use_threads=use_threads,
+                block_size=max(2**22, 500 * width),  # a block has a fixed cost for each column
+            ),
+            csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                pad_short_rows=True,
+            ),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
+        )
+
+    with suppress(pa.ArrowInvalid):
+        return read(use_threads=True)
+    try:
+        return read(use_threads=False)  # only so can the parser number the faulty row
+    except pa.ArrowInvalid as error:
+        if long_row := re.search(r"Row #(\d+): Expected \d+ columns, got (\d+)", str(error)):
+            raise TableError(
+                "ragged_rows",
+                f"Row {long_row[1]} has {long_row[2]} fields, but those above it have at most "
+                f"{width}. Put quotes around any field that holds {separator!r}.",
+            ) from None
+        raise TableError(
+            "unreadable_file", "The text does not divide into rows. Is a quote left open?"
+        ) from None

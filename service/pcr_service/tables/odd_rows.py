@@ -1,0 +1,80 @@
+"""Rows inside a table that are not samples: units, a second header, codes, totals.
+
+None is dropped on a guess. The caller is told which it is, and how to drop or keep it.
+"""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from pcr_service.errors import TableError, quote
+from pcr_service.tables.columns import DATE
+from pcr_service.tables.grid import Indexes
+from pcr_service.tables.numbers import Cells
+from pcr_service.tables.table import Table
+
+_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
+_COLUMNS_SUMMED = 50
+
+
+def refuse_odd_rows(table: Table, cells: Cells) -> None:
+    is_number = ~np.isnan(cells.numbers)
+    numeric = np.flatnonzero(is_number.sum(axis=1) >= np.maximum(cells.is_word.sum(axis=1), 1))
+    for row, evidence in (
+        *_words_among_numbers(table, cells, numeric),
+        *_units_without_words(cells, numeric),
+        *_ends_without_dates(table),
+        *_totals(table, numeric),
+    ):
+        place = table.places.row(row)
+        raise TableError(
+            "not_a_sample",
+            f"{place[0].upper()}{place[1:]} seems not to be a sample: {evidence}. Skip it with "
+            f"{table.places.option_to_drop_row(row)}, or keep it with ?keep_odd_rows=true.",
+        )
+
+
+def _words_among_numbers(table: Table, cells: Cells, numeric: Indexes) -> Iterator[tuple[int, str]]:
+    if table.first_words.keys().isdisjoint(numeric.tolist()):
+        return
+    is_word = cells.is_word[numeric]
+    n_words, n_numbers = is_word.sum(axis=0), (~np.isnan(cells.numbers))[numeric].sum(axis=0)
+    for row in np.flatnonzero(n_words > n_numbers)[:1].tolist():
+        column = int(numeric[is_word[:, row].argmax()])
+        evidence = (
+            f"it has words where others have numbers, such as {_show(table, row, column)}, as "
+            "units or a second header would (if this is the true header, drop the one before it)"
+        )
+        yield row, evidence
+
+
+def _units_without_words(cells: Cells, numeric: Indexes) -> Iterator[tuple[int, str]]:
+    """A dash stands for "no unit" as often as for "no value"."""
+    has_no_numbers = len(numeric) > 1 and np.isnan(cells.numbers[numeric, 0]).all()
+    if has_no_numbers and not cells.is_blank[numeric, 0].all():
+        yield 0, "it is next to the header and has no numbers, as a row of units would"
+
+
+def _ends_without_dates(table: Table) -> Iterator[tuple[int, str]]:
+    if table.types[0] == "date":
+        for row in (0, table.n_rows - 1):
+            if (cell := table.text[0][row]) and not DATE.fullmatch(cell):
+                yield row, f"it has {_show(table, row, 0)}, where others have dates"
+
+
+def _totals(table: Table, numeric: Indexes) -> Iterator[tuple[int, str]]:
+    last = table.n_rows - 1
+    for column, cells in table.text.items():
+        if last and _TOTAL.fullmatch(cells[last]) and cells.count(cells[last]) == 1:
+            yield last, f"it has {_show(table, last, column)}"
+    numbers = table.numbers[numeric[:_COLUMNS_SUMMED]]
+    with np.errstate(all="ignore"):  # infinities are refused later, by place
+        sums = np.nansum(numbers[:, :last], axis=1)
+        n_agreeing = (np.abs(numbers[:, last] - sums) < 1e-4 * np.abs(sums)).sum()
+    if last > 3 and n_agreeing > max(1, len(numbers) / 2):
+        yield last, "its numbers are the totals of the others"
+
+
+def _show(table: Table, row: int, column: int) -> str:
+    return f"{quote(table.text[column][row])} in {table.places.column(column)}"

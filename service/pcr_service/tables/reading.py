@@ -1,0 +1,153 @@
+"""From a file's bytes to a `Table`."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcr_service.dataset_records import ColumnType, Reading
+from pcr_service.errors import TableError, quote
+from pcr_service.tables.columns import is_counter, is_label_heading, names_each_row, type_of
+from pcr_service.tables.formats import read_grid
+from pcr_service.tables.grid import Grid, Indexes
+from pcr_service.tables.layout import find_header, read_header
+from pcr_service.tables.numbers import Cells, read_cells
+from pcr_service.tables.odd_rows import refuse_odd_rows
+from pcr_service.tables.options import Limits, ReadOptions, kept
+from pcr_service.tables.table import Places, Table
+
+
+@dataclass(frozen=True)
+class _Body:
+    """The cells under the header, turned if need be so that each column is a variable."""
+
+    names: list[str]
+    cells: Cells
+    spell: Callable[[int], list[str]]
+    places: Places
+
+
+def read_table(data: bytes, options: ReadOptions, limits: Limits) -> tuple[Table, Reading]:
+    grid = read_grid(data, options.sheet, limits)
+    is_kept_row = kept(grid.n_rows, options.drop_rows, grid.first_row_number)
+    is_kept_column = kept(grid.n_columns, options.drop_columns)
+    if not (is_kept_row.any() and is_kept_column.any()):
+        raise TableError("empty_table", "drop_rows or drop_columns leaves nothing of the table.")
+    header = find_header(grid, np.flatnonzero(is_kept_row), np.flatnonzero(is_kept_column))
+    is_kept_row[: header + 1] = False
+    cells, decimal = read_cells(grid, np.outer(is_kept_column, is_kept_row), options)
+
+    # Blank lines mean nothing in a text or a sheet, but a schema's row is a sample even so.
+    rows = np.flatnonzero(is_kept_row if grid.has_schema else ~cells.is_blank.all(axis=0))
+    has_cells = ~cells.is_blank.all(axis=1)
+    if not has_cells.any():
+        raise TableError(
+            "empty_table",
+            "The file has no data under its header. If you sent it with curl -d, which removes "
+            "line ends, use --data-binary @FILE.",
+        )
+    headings = read_header(grid, header, rows, int(np.flatnonzero(has_cells)[-1]))
+    columns = np.flatnonzero(is_kept_column & (has_cells | np.array(list(map(bool, headings)))))
+
+    cut_out = _samples_in_columns if options.features_in == "rows" else _samples_in_rows
+    body = cut_out(grid, cells, headings, rows, columns)
+    limits.check_shape(len(body.places.rows), len(body.names))
+    _check_names(body)
+    table = _typed(body, grid.starts_with_index)
+    if not options.keep_odd_rows:
+        refuse_odd_rows(table, body.cells)
+    return table, Reading(
+        format=grid.format,
+        sheet=grid.sheet,
+        separator=grid.separator,
+        decimal=decimal,
+        header_row=None if grid.has_schema else header + 1,
+    )
+
+
+def _samples_in_rows(
+    grid: Grid, cells: Cells, headings: list[str], rows: Indexes, columns: Indexes
+) -> _Body:
+    return _Body(
+        [headings[column] for column in columns.tolist()],
+        cells.map(lambda array: array[_run(columns)][:, _run(rows)]),
+        lambda column: grid.spell(grid.cells(rows, columns[column])),
+        Places(rows + grid.first_row_number, columns + 1, False, grid.format == "xlsx"),
+    )
+
+
+def _samples_in_columns(
+    grid: Grid, cells: Cells, headings: list[str], rows: Indexes, columns: Indexes
+) -> _Body:
+    """The first column has the names, and the header becomes a first, unnamed column of labels."""
+    if len(columns) == 1:
+        raise TableError("empty_table", "The file has a column of names, but none of samples.")
+    samples, lines = columns[1:], np.r_[rows[0] - 1, rows]  # no line above the first has data
+
+    def spell(column: int) -> list[str]:
+        if column == 0:
+            return [headings[sample] for sample in samples.tolist()]
+        return grid.spell(grid.cells(lines[column], samples))
+
+    turned = cells.map(lambda array: array[_run(samples)][:, _run(lines)].T.copy())
+    turned.is_word[0] = True
+    return _Body(
+        ["", *grid.spell(grid.cells(rows, columns[0]))],
+        turned,
+        spell,
+        Places(samples + 1, lines + grid.first_row_number, True, grid.format == "xlsx"),
+    )
+
+
+def _run(indexes: Indexes) -> Indexes | slice:
+    """A slice where the indexes have no gap, which spares a copy of the table."""
+    first, last = int(indexes[0]), int(indexes[-1])
+    return slice(first, last + 1) if last - first + 1 == len(indexes) else indexes
+
+
+def _check_names(body: _Body) -> None:
+    names, places = body.names, body.places
+    unnamed = [column for column, name in enumerate(names) if not name]
+    # One column may go unnamed, as row labels do: the first, or one that has a word in every row.
+    if unnamed and (unnamed[0] == 0 or body.cells.is_word[unnamed[0]].all()):
+        del unnamed[0]
+    if unnamed:
+        column = unnamed[0]
+        row = int(body.cells.is_blank[column].argmin())
+        raise TableError(
+            "unnamed_column",
+            f"There is a value at {places.row(row)}, {places.column(column)}, which has no name in "
+            "the header. Mend a stray separator, add the name, or skip it with "
+            f"{places.option_to_drop_column(column)}.",
+        )
+    name, times = Counter(names).most_common(1)[0]
+    if times > 1:
+        first = names.index(name)
+        second = names.index(name, first + 1)
+        raise TableError(
+            "repeated_name",
+            f"Both {places.column(first)} and {places.column(second)} are named {quote(name)}. "
+            f"Rename one, or skip it with {places.option_to_drop_column(second)}. If the names are "
+            "in a later row, skip those above it with ?drop_rows=1-N.",
+        )
+
+
+def _typed(body: _Body, starts_with_index: bool) -> Table:
+    numbers, is_word = body.cells.numbers, body.cells.is_word
+    is_number = ~np.isnan(numbers)
+    types: list[ColumnType] = ["number"] * len(body.names)
+    text, first_words = {}, {}
+    labels = {column for column, name in enumerate(body.names) if is_label_heading(name)}
+    if starts_with_index or is_counter(numbers[0]):
+        labels.add(0)
+
+    for column in np.flatnonzero(is_word.any(axis=1) | ~is_number.any(axis=1)).tolist():
+        text[column] = body.spell(column)
+        types[column] = type_of(text[column], is_number[column], is_word[column])
+        if is_word[column].any():
+            first_words[column] = int(is_word[column].argmax())
+        if names_each_row(types[column], text[column]):
+            labels.add(column)
+    text |= {column: body.spell(column) for column in labels - text.keys()}  # 007 stays 007
+    return Table(body.names, types, numbers, text, first_words, sorted(labels), body.places)

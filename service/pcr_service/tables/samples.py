@@ -1,0 +1,163 @@
+"""The rows that the core is given from a table: to fit, to predict or to evaluate."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcr_core import Model, PcrError
+from pcr_service.errors import TableError, quote, quote_some
+from pcr_service.records import Encoding, Notice
+from pcr_service.tables.features import indicator_names, read_features, read_numbers
+from pcr_service.tables.grid import Floats, Indexes
+from pcr_service.tables.numbers import MISSING_SPELLINGS
+from pcr_service.tables.options import Limits
+from pcr_service.tables.selection import ColumnChoice, choose_features, find_columns
+from pcr_service.tables.table import Table
+
+_CORE_ROW = re.compile(r"[Rr]ow \d+( of X)?")
+
+# Past these, a text column is more likely a note or a sample's name than a factor.
+_FEW_LEVELS = 5
+_MOST_LEVELS = 100
+_LEAST_ROWS_PER_LEVEL = 4
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Some `rows` of a table, as features."""
+
+    table: Table
+    rows: Indexes
+    X: Floats
+    feature_names: Sequence[str]
+    label_column: int | None
+
+    def spell(self, column: int) -> list[str]:
+        cells = self.table.spell(column)
+        return [cells[row] for row in self.rows.tolist()]
+
+    def labels(self) -> list[str] | None:
+        return None if self.label_column is None else self.spell(self.label_column)
+
+    def labels_or_places(self) -> list[str]:
+        labels = self.labels() or [""] * len(self.rows)
+        rows = zip(labels, self.rows.tolist(), strict=True)
+        return [label or self.table.places.row(row) for label, row in rows]
+
+    @contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        """The core counts the rows of X from 0. Say where that is in the file."""
+        try:
+            yield
+        except PcrError as error:
+            if error.row is None:
+                raise
+            place = self.table.places.row(self.rows[error.row])
+            message = _CORE_ROW.sub(f"{place} of the file", error.message, count=1)
+            message = re.sub(r", counting from 0,?|, column \d+", "", message)
+            raise TableError(error.code, message[0].upper() + message[1:]) from None
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The `rows` of a table that have every target, and those targets."""
+
+    rows: Indexes
+    columns: list[int]
+    by_name: dict[str, Floats]
+    notices: list[Notice]
+
+
+def read_outcomes(table: Table, names: Sequence[str]) -> Outcomes:
+    columns = find_columns(table, names, "dataset.targets")
+    Y = read_numbers(table, np.arange(table.n_rows), columns)
+    is_complete = ~np.isnan(Y).any(axis=1)
+    if not is_complete.any():
+        raise TableError(
+            "no_targets", f"No row has a value for {quote_some(names)}.", field="dataset.targets"
+        )
+    notices = []
+    if n_left_out := int((~is_complete).sum()):
+        message = (
+            f"Left out {n_left_out:,} of {table.n_rows:,} rows for lack of a target value. "
+            f"The first is {table.places.row(int(is_complete.argmin()))}."
+        )
+        notices.append(Notice(code="rows_without_target", message=message))
+    by_name = dict(zip(names, Y[is_complete].T, strict=True))
+    return Outcomes(np.flatnonzero(is_complete), columns, by_name, notices)
+
+
+def samples_to_fit(
+    table: Table,
+    rows: Indexes,
+    choice: ColumnChoice,
+    taken: Collection[int],
+    limits: Limits,
+    *,
+    allow_missing: bool,
+) -> tuple[Samples, Encoding]:
+    columns = choose_features(table, choice, taken)
+    declared = set(find_columns(table, choice.factors, "dataset.factors"))
+    names: list[str] = []
+    factors = {}
+    for column in columns:
+        name = table.names[column]
+        if column in declared or table.types[column] == "text":
+            factors[name] = _levels(table, rows, column, is_declared=column in declared)
+            names += indicator_names(name, factors[name]).values()
+        else:
+            names.append(name)
+    limits.check_shape(len(rows), len(names))
+
+    X = read_features(table, rows, names, factors, allow_missing=allow_missing)
+    label = _first_label(table, {*columns, *table.index.find_each(choice.targets)})
+    encoding = Encoding(factors=factors, label_column=None if label is None else table.names[label])
+    return Samples(table, rows, X, names, label), encoding
+
+
+def samples_to_predict(table: Table, rows: Indexes, model: Model, encoding: Encoding) -> Samples:
+    """Read by the model's own names and levels. The roles that this table suggests play no part."""
+    names = model.required_features
+    X = read_features(
+        table, rows, names, encoding.factors, allow_missing=model.spec.accepts_missing
+    )
+    label = None if encoding.label_column is None else table.index.find(encoding.label_column)
+    if label is None and table.labels:
+        known = [*model.feature_names, *model.target_names, *encoding.factors]
+        factors = [name.partition("=")[0] for name in model.feature_names if "=" in name]
+        label = _first_label(table, set(map(table.index.find, known + factors)))
+    return Samples(table, rows, X, names, label)
+
+
+def doubtful_levels(encoding: Encoding) -> Iterator[Notice]:
+    """`NA` may be North America, so among words it is a level. The caller should know."""
+    for factor, levels in encoding.factors.items():
+        if doubtful := [level for level in levels if level.lower() in MISSING_SPELLINGS]:
+            yield Notice(
+                code="level_or_missing",
+                message=f"{quote_some(doubtful)} in {quote(factor)} was taken for a level. "
+                "If it means that the value is missing, empty those cells.",
+            )
+
+
+def _first_label(table: Table, in_use: Collection[int | None]) -> int | None:
+    return next((column for column in table.labels if column not in in_use), None)
+
+
+def _levels(table: Table, rows: Indexes, column: int, *, is_declared: bool) -> list[str]:
+    cells, name = table.spell(column), quote(table.names[column])
+    levels = sorted({cells[row] for row in rows.tolist()} - {""})
+    most = np.clip(len(rows) // _LEAST_ROWS_PER_LEVEL, _FEW_LEVELS, _MOST_LEVELS)
+    if not levels:
+        raise TableError("empty_feature", f"{name} has no values. Add it to dataset.exclude.")
+    if len(levels) > most and not is_declared:
+        raise TableError(
+            "too_many_levels",
+            f"{name} has {len(levels):,} different texts in {len(rows):,} rows, such as "
+            f'{quote(levels[0])}. Add "exclude": [{name}] to dataset, or "factors": [{name}] to '
+            "make a feature of each.",
+        )
+    return levels

@@ -1,0 +1,1 @@
+"""What the service does, as plain blocking functions that know no transport."""
