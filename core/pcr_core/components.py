@@ -6,7 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pcr_core.columns import Columns
-from pcr_core.linalg.arrays import Floats, Indexes, column_squares
+from pcr_core.linalg.arrays import Floats, Indexes, column_squares, reciprocal
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Of some rows' residuals, as (steps, targets)."""
+
+    sums: Floats
+    squares: Floats
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,11 @@ class Components:
     """The slope of each feature on each score, where that is not the direction itself."""
     own_loadings: Floats | None = None
     """What the method calls its loadings, where that is neither of the above."""
+    kept_shares: Floats | None = None
+    """The share of its least-squares effect that each component keeps, if not all of it."""
+    row_scores: Floats | None = None
+    row_squares: Floats | None = None
+    """The training rows' scores and squared lengths, where the decomposition gave them for free."""
     taken: Indexes | None = None
     """Set by `take`; read it as `numbers`."""
 
@@ -57,6 +70,7 @@ class Components:
             self._with_vectors(lambda vectors: vectors[:, chosen]),
             eigenvalues=self.eigenvalues[chosen],
             effects=self.effects[chosen],
+            kept_shares=None if self.kept_shares is None else self.kept_shares[chosen],
             taken=self.numbers[chosen],
         )
 
@@ -70,8 +84,8 @@ class Components:
 
     def with_fixed_signs(self) -> "Components":
         """Make the largest loading of each component positive; the first, where several tie."""
-        sizes = np.abs(self.loadings)
-        largest = (sizes >= (1 - 1e-6) * sizes.max(axis=0)).argmax(axis=0)
+        sizes = np.abs(self.loadings.T, order="C")
+        largest = (sizes >= (1 - 1e-6) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
         signs = np.sign(self.loadings[largest, np.arange(len(self))])
         flipped = self._with_vectors(lambda vectors: vectors * signs)
         return replace(flipped, effects=self.effects * signs[:, None])
@@ -85,7 +99,8 @@ class Components:
 
     def explained_squares(self) -> Floats:
         """What each component takes off each target's residual sum of squares."""
-        return self.effects**2 * self.eigenvalues[:, None]
+        gains = 1 if self.kept_shares is None else 2 * reciprocal(self.kept_shares) - 1
+        return self.effects**2 * (self.eigenvalues * gains)[:, None]
 
     def _with_vectors(self, change: Callable[[Floats], Floats]) -> "Components":
         return replace(
@@ -93,6 +108,7 @@ class Components:
             directions=change(self.directions),
             patterns=None if self.patterns is None else change(self.patterns),
             own_loadings=None if self.own_loadings is None else change(self.own_loadings),
+            row_scores=None if self.row_scores is None else change(self.row_scores),
         )
 
 

@@ -71,7 +71,7 @@ class Workload:
         n_rows, candidates = self.n_rows, n_settings * (count + 1) * self.n_targets
         sampled = min(n_rows, max(1_000, 20_000_000 // candidates), 10_000) * bool(self.n_folds)
         errors = candidates * (2 * sampled + 8 * self.n_folds) + 50 * self.n_folds
-        scores = min(n_rows * count, max(8_000_000, 10_000 * count))
+        scores = min(n_rows * count, max(2_000_000, 10_000 * count))
         by_row = n_rows * (12 + 4 * self.n_targets)
         by_feature = self.n_features * (40 + 15 * self.n_targets)
         return Cost.of(

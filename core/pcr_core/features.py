@@ -106,7 +106,7 @@ class KernelFeatures:
         values, with_itself = self._centred_values(points), self.kernel.with_itself(points)
         scores, mean_square = values @ directions, self.means @ self.mean_weights
         q = with_itself - mean_square - 2 * values @ self.mean_weights - column_squares(scores.T)
-        q[q <= 1e-11 * (with_itself + mean_square)] = 0
+        q[q <= 1e-13 * (with_itself + mean_square)] = 0
         return scores, q
 
     def _centred_values(self, points: Floats) -> Floats:

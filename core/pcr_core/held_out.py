@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcr_core.components import Components
+from pcr_core.components import Components, Totals
 from pcr_core.folds import Fold, Folds
 from pcr_core.linalg.arrays import Floats, Indexes, blocks, seeded_sample
 from pcr_core.problem import Problem
@@ -51,6 +51,7 @@ class HeldOutErrors:
         self.count = count
         """The most components that a candidate has."""
         self.problem, Y = problem, problem.Y
+        self._weights = problem.weights
         self.fold_of_row = folds.fold_of_row()
         tested = np.flatnonzero(self.fold_of_row >= 0)
         self.n_to_record = len(tested) * n_settings
@@ -68,12 +69,22 @@ class HeldOutErrors:
         self._slot_of_row[sample] = np.arange(len(sample))
         self.sampled_residuals = np.empty((len(sample), *shape))
 
-    def record(self, fold: Fold, setting: int, components: Components) -> None:
-        """Predict a fold's test rows with what was learned from its training rows."""
+    def record(
+        self, fold: Fold, setting: int, components: Components, totals: Totals | None = None
+    ) -> None:
+        """Predict a fold's test rows with what was learned from its training rows.
+
+        Given the `totals` of its residuals, only the sampled rows need predicting.
+        """
+        test = fold.test[self._slot_of_row[fold.test] >= 0] if totals else fold.test
         width = max(len(components.directions), self._sums[0, 0].size)
-        for cut in blocks(len(fold.test), width, at_least=len(components)):
-            rows = fold.test[cut]
-            self.record_paths(rows, setting, components.path(rows, self.count)[:, None])
+        for cut in blocks(len(test), width, at_least=len(components)):
+            self.record_paths(test[cut], setting, components.path(test[cut], self.count)[:, None])
+        if totals:
+            steps = np.minimum(np.arange(self.count + 1), len(components))
+            slot = self.fold_of_row[fold.test[0]], setting
+            self._sums[slot], self._squares[slot] = totals.sums[steps], totals.squares[steps]
+            self.problem.progress.advance(len(fold.test) - len(test))
 
     def record_paths(self, rows: Indexes, first_setting: int, paths: Floats) -> None:
         """Take predictions, as (rows, settings, steps, targets), for one fold or one row a fold."""
@@ -81,14 +92,15 @@ class HeldOutErrors:
         residuals = np.subtract(self.problem.Y[rows, None, None], paths, out=paths)
         folds = self.fold_of_row[rows]
         if len(rows) and folds[0] == folds[-1]:
-            weights, flat = self.problem.weights[rows], residuals.reshape(len(rows), -1)
+            weights, flat = self._weights[rows], residuals.reshape(len(rows), -1)
             self._sums[folds[0], settings] += (weights @ flat).reshape(paths.shape[1:])
             self._squares[folds[0], settings] += (weights @ flat**2).reshape(paths.shape[1:])
         else:
             self._sums[folds, settings] = residuals
             self._squares[folds, settings] = residuals**2
         slots = self._slot_of_row[rows]
-        self.sampled_residuals[slots[slots >= 0], settings] = residuals[slots >= 0]
+        is_sampled = slots >= 0
+        self.sampled_residuals[slots[is_sampled], settings] = residuals[is_sampled]
         self.problem.progress.advance(len(rows) * paths.shape[1])
 
     def pooled(self) -> Curves:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pcr_core.errors import DataError, counted, quote, quote_some
 from pcr_core.linalg.arrays import LARGEST_VALUE, SMALLEST_SPREAD, Floats
-from pcr_core.linalg.moments import varies
+from pcr_core.linalg.moments import sum_of_squares, varies
 
 MOST_TARGETS = 1_000  # the moments hold the product of every pair
 
@@ -143,7 +144,7 @@ def check_values(
     first_row: int = 0,
 ) -> None:
     """Refuse NaN, infinity, and numbers whose products would overflow."""
-    if np.vdot(values, values) <= LARGEST_VALUE**2:  # one quick pass clears ordinary data
+    if sum_of_squares(values) <= LARGEST_VALUE**2:  # one quick pass clears ordinary data
         return
     unusable = (values > LARGEST_VALUE) | (values < -LARGEST_VALUE)
     if not allow_missing:
@@ -168,6 +169,7 @@ def column_names(table: object) -> tuple[str, ...] | None:
     return None if columns is None else tuple(map(str, columns))
 
 
+@lru_cache(maxsize=2)
 def default_names(prefix: str, count: int) -> tuple[str, ...]:
     return tuple([f"{prefix}{number}" for number in range(1, count + 1)])
 

@@ -107,6 +107,14 @@ class FoldMoments:
     def columns(self, moments: Moments) -> Columns:
         return Columns.of(moments, self._form, self._scale)
 
+    def kept_for_test(self, fold: Fold) -> Moments | None:
+        """The moments of the fold's test rows, if they are one of the parts that were kept."""
+        places = np.flatnonzero(self._first_rows == fold.test[0])
+        part = self._parts[places[0]] if len(places) else None
+        return (
+            part if part and fold.left_out is fold.test and part.count == len(fold.test) else None
+        )
+
     def training(self, fold: Fold) -> Moments:
         if fold.is_whole:
             return self.total

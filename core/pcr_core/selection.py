@@ -10,9 +10,10 @@ from pydantic import Field
 from pcr_core.components import Components
 from pcr_core.errors import OptionError
 from pcr_core.held_out import Curves
-from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, blocks
+from pcr_core.linalg.arrays import EPSILON, Floats, Indexes
 from pcr_core.options import NUMERIC, Options
 from pcr_core.problem import Problem
+from pcr_core.training import residual_squares
 
 FIRST_LIMIT = 20
 """Where a search for the number of components stops before it considers going further."""
@@ -144,9 +145,5 @@ def _least_squares(
             "Use 'cv_min', 'cv_one_sigma' or 'variance'.",
             "selection",
         )
-    squares = np.zeros(len(full.target_mean))
-    for cut in blocks(len(problem.X), len(full.directions), at_least=rank):
-        fitted = full.scores(np.arange(cut.start, cut.stop)) @ full.effects
-        squares += problem.weights[cut] @ np.square(problem.Y[cut] - full.target_mean - fitted)
-    noise = squares / (n_rows - rank - 1)
+    noise = residual_squares(problem, full) / (n_rows - rank - 1)
     return full, np.maximum(noise, _TIED_LOSS * problem.target_variance)

@@ -1,18 +1,23 @@
 """The last pass over the training rows, which scores them and measures the fit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from pcr_core.components import Components
 from pcr_core.distances import hotelling_t2, q_limit_of
 from pcr_core.features import Features
-from pcr_core.linalg.arrays import Floats, Indexes, blocks, seeded_sample
+from pcr_core.linalg.arrays import Floats, Indexes, blocks, column_squares, seeded_sample, take_rows
 from pcr_core.linalg.threads import parallel_map, shares
 from pcr_core.problem import Problem
 
-_KEPT_VALUES = 8_000_000  # 64 MB; past it, a model would mostly be a copy of its data
+_KEPT_VALUES = 2_000_000  # 16 MB; past it, a model would mostly be a copy of its data
 _LEAST_KEPT_ROWS = 10_000
+_CANCELLED = 1e-4  # a difference below this share of its terms is measured directly
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -35,36 +40,72 @@ class TrainingPass:
 
 
 def training_pass(problem: Problem, features: Features, components: Components) -> TrainingPass:
-    """Measure the residuals themselves: subtracting sums of squares would lose a close fit."""
-    X, Y, real_rows = problem.X, problem.Y, problem.real_rows
-    n_rows, (width, count) = len(Y), components.directions.shape
-    problem.progress.begin("scoring", 0.95, n_rows)
-    affordable = _KEPT_VALUES // (count + 2 * Y.shape[1] + 3)
+    real_rows, count = problem.real_rows, len(components)
+    affordable = _KEPT_VALUES // (count + 2 * problem.Y.shape[1] + 3)
     kept = seeded_sample(len(real_rows), max(affordable, _LEAST_KEPT_ROWS))
-    kept_scores = np.empty((len(kept), count))
-    t2, q, pull = np.empty((3, n_rows))
-    inverse_squares = components.eigenvalues**-2.0
+    problem.progress.begin("scoring", 0.95, len(kept))
+    scores, q = _decompose(problem, features, components, kept)
+    measured, fitted = problem.Y[kept], components.target_mean + scores @ components.effects
+    if len(kept) == len(problem.X):
+        squares = column_squares(measured - fitted)
+    else:
+        squares = residual_squares(problem, components)
+    t2 = hotelling_t2(scores, components.eigenvalues, problem.n_samples)
+    pull = np.square(scores) @ components.eigenvalues**-2.0
+    return TrainingPass(
+        TrainingRows(real_rows[kept], scores, measured, fitted, t2, q),
+        squares,
+        q_limit_of(q, t2, pull, problem.n_samples),
+    )
+
+
+def residual_squares(problem: Problem, components: Components) -> Floats:
+    """By subtraction, unless the fit is so close that only the residuals themselves will do."""
+    total = problem.n_samples * problem.target_variance
+    squares: Floats = total - components.explained_squares().sum(axis=0)
+    if (squares > _CANCELLED * total).all():
+        return squares
 
     def measure(cut: slice) -> Floats:
-        rows = X[cut] if features.used is None else X[cut, features.used]
-        scores, q[cut] = features.decompose(rows, components.directions, components.patterns)
-        t2[cut] = hotelling_t2(scores, components.eigenvalues, problem.n_samples)
-        pull[cut] = np.square(scores) @ inverse_squares
-        slots = slice(*kept.searchsorted([cut.start, cut.stop]))
-        kept_scores[slots] = scores[kept[slots] - cut.start]
-        problem.progress.advance(len(scores))
-        residuals = Y[cut] - components.target_mean - scores @ components.effects
-        return problem.weights[cut] @ np.square(residuals)
+        fitted = components.scores(np.arange(cut.start, cut.stop)) @ components.effects
+        return problem.weights[cut] @ np.square(problem.Y[cut] - components.target_mean - fitted)
 
+    return np.add.reduce(_map_blocks(measure, len(problem.X), components), out=squares)
+
+
+def _decompose(
+    problem: Problem, features: Features, components: Components, rows: Indexes
+) -> tuple[Floats, Floats]:
+    """Scores and q, read off the decomposition for each row where it leaves enough digits."""
+    if components.row_scores is None or components.row_squares is None:
+        scores, q = np.empty((len(rows), len(components))), np.empty(len(rows))
+        unknown = np.arange(len(rows))
+    else:
+        scores, squares = components.row_scores[rows], components.row_squares[rows]
+        q = squares - column_squares(scores.T)
+        unknown = np.flatnonzero(~(q > _CANCELLED * squares))
+
+    def fill(cut: slice) -> None:
+        slots = unknown[cut]
+        X = take_rows(problem.X, rows[slots])
+        scores[slots], q[slots] = features.decompose(
+            X if features.used is None else X[:, features.used],
+            components.directions,
+            components.patterns,
+        )
+        problem.progress.advance(len(slots))
+
+    _map_blocks(fill, len(unknown), components)
+    return scores, q
+
+
+def _map_blocks(
+    function: Callable[[slice], Result], n_rows: int, components: Components
+) -> list[Result]:
+    width, count = components.directions.shape
     cuts = list(blocks(n_rows, width, at_least=count))
-    squares = parallel_map(
-        lambda share: [measure(cut) for cut in cuts[share]],
-        shares(len(cuts), n_rows * (2 * width * count + 5 * features.cost_per_row)),
+    runs = parallel_map(
+        lambda share: [function(cut) for cut in cuts[share]],
+        shares(len(cuts), n_rows * width * (2 * count + 50)),
     )
-    fitted = components.target_mean + kept_scores @ components.effects
-    real = slice(len(real_rows))
-    return TrainingPass(
-        TrainingRows(real_rows[kept], kept_scores, Y[kept], fitted, t2[kept], q[kept]),
-        np.vstack(squares).sum(axis=0),
-        q_limit_of(q[real], t2[real], pull[real], problem.n_samples),
-    )
+    return [result for run in runs for result in run]

@@ -171,3 +171,14 @@ def test_a_fit_never_copies_x(shape):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < X.nbytes
+
+
+@pytest.mark.parametrize("noise", [0.1, 1e-7])
+@pytest.mark.parametrize("options", [{"scale": True}, {"method": {"kind": "ridge", "alpha": 1e-3}}])
+def test_errors_from_moments_are_those_of_the_rows(monkeypatch, noise, options):
+    monkeypatch.setattr("pcr_core.training._KEPT_VALUES", 1)
+    X, Y = oracle.latent_data(15_000, 5, 2, noise=noise)
+    model = fit(X, Y, FitSpec(cv={"scheme": "kfold", "folds": 3}, **options))
+    assert_allclose(model.rmse, np.sqrt(((Y - model.predict(X)) ** 2).mean(axis=0)))
+    if model.cv_rmse is not None:
+        oracle.assert_matches(model, partial(oracle.pcr_path, scale=True), X, Y)

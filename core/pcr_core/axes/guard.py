@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from pcr_core.columns import Columns
-from pcr_core.components import Components
+from pcr_core.components import Components, Totals
 from pcr_core.folds import Fold
 from pcr_core.linalg.threads import once
 from pcr_core.problem import Problem
@@ -31,6 +31,10 @@ class PrincipalAxes(ABC):
         # Dependent columns leave rounding in place of the last eigenvalues, and spoil no others.
         fast = fast.first(len(whole))
         return fast if is_clear_of_rounding(fast, cancelled) else self._exact(fold, len(whole))
+
+    def test_totals(self, fold: Fold, components: Components) -> Totals | None:
+        """The sums of the fold's test residuals, if there is a quicker way than to predict."""
+        return None
 
     @abstractmethod
     def _fast(self, fold: Fold, count: int) -> tuple[Components, float]:

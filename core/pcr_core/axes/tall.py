@@ -7,13 +7,16 @@ import numpy as np
 
 from pcr_core.axes.guard import PrincipalAxes, is_clear_of_rounding
 from pcr_core.columns import Columns
-from pcr_core.components import Components
+from pcr_core.components import Components, Totals
 from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import Floats, Indexes, reciprocal
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs, singular_triplets
 from pcr_core.linalg.moments import Moments, Root, Scatter
 from pcr_core.linalg.threads import once
 from pcr_core.problem import FoldMoments, Problem
+
+_MANY_TEST_ROWS = 2_000
+_CANCELLED = 1e-7
 
 
 class TallAxes(PrincipalAxes):
@@ -31,6 +34,27 @@ class TallAxes(PrincipalAxes):
         for subset in subsets:
             fast = self._from_scatter(scatter, count, subset)
             yield fast if is_clear_of_rounding(fast, 0) else self._from_root(root(), count, subset)
+
+    def test_totals(self, fold: Fold, components: Components) -> Totals | None:
+        """A sum of squared residuals is a quadratic form in the moments of the test rows."""
+        if len(fold.test) < _MANY_TEST_ROWS or not (test := self._scatter.kept_for_test(fold)):
+            return None
+        columns = self._scatter.columns(self._scatter.training(fold))
+        p, effects = len(columns.centre), components.effects
+        directions = components.directions / columns.divisor[:, None]
+        among, cross = np.hsplit(directions.T @ test.products[:p], [p])
+        among = among @ directions
+        mean_scores = (test.mean[:p] - columns.centre) @ directions
+        # Component j adds eⱼ²Gⱼⱼ + 2eⱼ Σᵢ<ⱼ Gⱼᵢeᵢ - 2eⱼcⱼ to the scatter of the residuals.
+        changes = effects * ((np.tril(among) + np.tril(among, -1)) @ effects - 2 * cross)
+        spreads = np.sqrt(np.abs(test.products.diagonal()))
+        scatter = np.vstack([spreads[p:] ** 2, changes]).cumsum(axis=0)
+        largest_term = (spreads[p:] + spreads[:p] @ np.abs(directions) @ np.abs(effects)) ** 2
+        if (scatter < _CANCELLED * largest_term).any():
+            return None
+        offsets = test.mean[p:] - components.target_mean
+        means = np.vstack([offsets, -mean_scores[:, None] * effects]).cumsum(axis=0)
+        return Totals(test.count * means, scatter + test.count * means**2)
 
     def _fast(self, fold: Fold, count: int) -> tuple[Components, float]:
         return self._from_scatter(self._scatter.training(fold), count), 0.0

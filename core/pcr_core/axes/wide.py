@@ -71,11 +71,9 @@ class WideAxes(PrincipalAxes):
 
     def _in_columns(self, components: Components, directions: Floats) -> Components:
         """The final model must do without its training rows, so it needs directions in X itself."""
-        return replace(
-            components,
-            project=partial(self.columns.project, self.problem.X),
-            directions=directions * self.columns.varying[:, None],
-        )
+        directions[~self.columns.varying] = 0
+        project = partial(self.columns.project, self.problem.X)
+        return replace(components, project=project, directions=directions)
 
 
 def dual_components(gram: Floats, Y: Floats, fold: Fold, count: int) -> tuple[Components, float]:
@@ -89,6 +87,8 @@ def dual_components(gram: Floats, Y: Floats, fold: Fold, count: int) -> tuple[Co
     components = _regress(
         centred.project, directions, vectors * lengths, eigenvalues, Y[train], centred.trace
     )
+    if fold.is_whole:
+        components = replace(components, row_scores=vectors * lengths, row_squares=centred.diagonal)
     return components, centred.cancelled
 
 

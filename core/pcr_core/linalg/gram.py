@@ -47,10 +47,10 @@ class ShiftedRows:
     def combine(self, row_weights: Floats) -> Floats:
         """Zᵀ @ row_weights."""
         pieces = parallel_map(
-            lambda share: [block.T @ row_weights for block in self._blocks(share)],
+            lambda share: [row_weights.T @ block for block in self._blocks(share)],
             self._shares(2 * row_weights.shape[1]),
         )
-        return np.vstack([block for piece in pieces for block in piece])
+        return np.hstack([block for piece in pieces for block in piece]).T
 
     def _shares(self, cost_per_value: int) -> list[slice]:
         width = len(self.shift if self.used is None else self.used)
@@ -83,6 +83,13 @@ class CentredGram:
         self.cancelled = float(self.means.sum())
         """The norm of what centring removes."""
         self.trace = float(gram.diagonal()[members].sum()) - self.cancelled
+
+    @property
+    def diagonal(self) -> Floats:
+        """Each member's squared distance from the mean; NaN where centring cancelled its digits."""
+        uncentred = self._gram.diagonal()[self._members]
+        squares = uncentred - 2 * self.means + self.means.mean()
+        return np.where(squares > 1e-3 * uncentred, squares, np.nan)
 
     def times(self, rows: Floats) -> Floats:
         return _about_row_means(self._uncentred_times(_about_row_means(rows)))

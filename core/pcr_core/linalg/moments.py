@@ -42,6 +42,14 @@ def varies(centre: Floats, spread: Floats) -> Mask:
     return spread > np.maximum(2 * EPSILON * np.abs(centre), SMALLEST_SPREAD)
 
 
+def sum_of_squares(values: Floats) -> float:
+    """NaN or infinite, without a warning, if any value is."""
+    if values.size < 2**21:
+        return float(np.vdot(values, values))
+    pieces = [values[share] for share in shares(len(values), 20 * values.size)]
+    return float(sum(parallel_map(lambda piece: float(np.vdot(piece, piece)), pieces)))
+
+
 class Form(ABC):
     """A way to keep the products of `n_left + n_right` columns."""
 
@@ -117,7 +125,7 @@ class Form(ABC):
     ) -> Iterator[Floats]:
         """Blocks of [left | right] - shift, each in the same buffer."""
         # With fewer rows than this, adding up the products would cost more than making them.
-        cuts = list(blocks(len(rows), self.width, at_least=2 * self.size // self.width))
+        cuts = list(blocks(len(rows), self.width, at_least=2 * self.size // self.width + 16))
         buffer = np.empty((cuts[0].stop, self.width))
         split = self.n_left
         for cut in cuts:

@@ -69,6 +69,10 @@ class VarianceOrder(Solver):
             folds = record_downdates(whole, problem.Y, folds, 0, errors)
         super().cross_validate(folds, errors)
 
+    def record(self, fold: Fold, errors: HeldOutErrors) -> None:
+        components = self._axes.components(fold, errors.count)
+        errors.record(fold, 0, components, self._axes.test_totals(fold, components))
+
 
 class AssociationOrder(Solver):
     def __init__(self, problem: Problem, method: LinearMethod, pool: int) -> None:

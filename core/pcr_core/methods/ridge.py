@@ -74,7 +74,8 @@ class RidgeSolver(Solver):
 
     def components(self, fold: Fold, setting: int, count: int) -> Components:
         plain = self._whole if fold.is_whole else self._axes.components(fold, len(self._whole))
-        return replace(plain, effects=plain.effects * self._kept_shares(plain)[:, [setting]])
+        shares = self._kept_shares(plain)[:, setting]
+        return replace(plain, effects=plain.effects * shares[:, None], kept_shares=shares)
 
     def cross_validate(self, folds: Sequence[Fold], errors: HeldOutErrors) -> None:
         if can_downdate(self.problem, folds):
