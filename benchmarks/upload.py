@@ -13,6 +13,7 @@ from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
@@ -69,15 +70,18 @@ def compare(port: int, n_rows: int, n_columns: int) -> None:
         if (status := request(port, "POST", "/datasets", data)) != 201:
             sys.exit(f"The upload was answered with {status}.")
 
-    def parse(**options: object) -> Callable[[], object]:
-        return lambda: csv.read_csv(pa.BufferReader(data), csv.ReadOptions(**options))
-
-    ours, *theirs = best_seconds(upload, parse(), parse(block_size=2**24))
+    parsers = {
+        "pyarrow.csv.read_csv, which we use": lambda: csv.read_csv(pa.BufferReader(data)),
+        "pyarrow.csv.read_csv, one thread": lambda: csv.read_csv(
+            pa.BufferReader(data), csv.ReadOptions(use_threads=False)
+        ),
+        "pandas.read_csv": lambda: pd.read_csv(io.BytesIO(data)),
+    }
+    ours, *theirs = best_seconds(upload, *parsers.values())
     print(f"upload: {n_rows:,} × {n_columns:,}, {len(data) / 1e6:.0f} MB")
     print(f"  {'POST /datasets, until it is on disk':<50}{ours * 1e3:>10,.0f} ms")
-    for name, seconds in zip(("as it comes", "16 MiB blocks"), theirs, strict=True):
-        label = f"pyarrow.csv.read_csv, {name}"
-        print(f"  {label:<50}{seconds * 1e3:>10,.0f} ms  ours takes {ours / seconds:.1f}×")
+    for name, seconds in zip(parsers, theirs, strict=True):
+        print(f"  {name:<50}{seconds * 1e3:>10,.0f} ms  ours takes {ours / seconds:.1f}×")
 
 
 def main() -> None:

@@ -5,6 +5,7 @@ import zipfile
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -157,8 +158,7 @@ def test_labels_are_found_anywhere_and_keep_their_spelling():
 
 
 def test_a_pandas_index_in_parquet_is_a_label():
-    pandas = pytest.importorskip("pandas")
-    frame = pandas.DataFrame({"x": [1.5, 2.5]}, index=pandas.Index([2**60 + 1, 40], name="serial"))
+    frame = pd.DataFrame({"x": [1.5, 2.5]}, index=pd.Index([2**60 + 1, 40], name="serial"))
     table = read(frame.to_parquet())
     assert (table.labels, table.spell(0)) == ([0], [str(2**60 + 1), "40"])
 
@@ -206,6 +206,10 @@ def test_refusals_name_cause_and_place(data, code, words):
         read(data)
     assert refusal.value.code == code
     assert words in str(refusal.value)
+
+
+def test_a_level_may_be_called_average():
+    assert read("x,grade\n5,Good\n3,Good\n4,Average\n").n_rows == 3
 
 
 def test_an_odd_row_can_be_kept():

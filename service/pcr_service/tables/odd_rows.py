@@ -65,7 +65,8 @@ def _ends_without_dates(table: Table) -> Iterator[tuple[int, str]]:
 
 def _totals(table: Table, numeric: Indexes) -> Iterator[tuple[int, str]]:
     last = table.n_rows - 1
-    for column, cells in table.text.items():
+    for column in table.text.keys() & {0, *table.labels}:  # elsewhere, "Average" may be a level
+        cells = table.text[column]
         if last and _TOTAL.fullmatch(cells[last]) and cells.count(cells[last]) == 1:
             yield last, f"it has {_show(table, last, column)}"
     numbers = table.numbers[numeric[:_COLUMNS_SUMMED]]
