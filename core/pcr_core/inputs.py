@@ -152,10 +152,11 @@ def check_values(
     if unusable.any():
         place = np.unravel_index(unusable.argmax(), values.shape)
         value, row = values[place], first_row + int(place[0])
+        found = "a missing value (null or NaN)" if np.isnan(value) else value
         can_impute = field == "X" and np.isnan(value)
         raise DataError(
             "number_out_of_range" if np.isfinite(value) else "not_finite",
-            f"{shown or field} has {value} at {_describe_place((row, *place[1:]), names)}; "
+            f"{shown or field} has {found} at {_describe_place((row, *place[1:]), names)}; "
             f"every value must be a finite number within ±{LARGEST_VALUE:g}"
             + (", unless the model has the impute step." if can_impute else "."),
             field,

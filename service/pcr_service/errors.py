@@ -30,12 +30,36 @@ class BodyTooLargeError(ServiceError):
     code = "body_too_large"
 
 
-class TableError(ServiceError):
-    """A file cannot be read as a table, or a table cannot be used as it was asked to be."""
+class CodedError(ServiceError):
+    """A family of errors that share a status, each raised with its own code."""
 
     def __init__(self, code: str, message: str, *, field: str | None = None) -> None:
         super().__init__(message, field=field)
         self.code = code
+
+
+class TableError(CodedError):
+    """A file cannot be read as a table, or a table cannot be used as it was asked to be."""
+
+
+class RefusedError(CodedError):
+    """The request is well formed, but cannot be met as the service is set up."""
+
+
+class ConflictError(CodedError):
+    """The request is at odds with what is stored."""
+
+
+class UnavailableError(CodedError):
+    """The same request may succeed in a few seconds."""
+
+
+class UnauthorizedError(CodedError):
+    """The caller has shown no valid key."""
+
+
+class ForbiddenError(CodedError):
+    """No key would help."""
 
 
 class TableTooLargeError(ServiceError):
@@ -58,6 +82,10 @@ class ModelNotFoundError(NotFoundError):
 
 class DatasetNotFoundError(NotFoundError):
     code, noun = "dataset_not_found", "dataset"
+
+
+class JobNotFoundError(NotFoundError):
+    code, noun = "job_not_found", "job"
 
 
 class DamagedError(ServiceError):

@@ -24,6 +24,12 @@ class Settings(BaseSettings):
     cache_bytes: ByteSize = ByteSize(512 * 2**20)
     max_concurrent_fits: PositiveInt = 2
 
+    # Fits and jobs
+
+    # Access and operations
+
+    # Data beyond one machine
+
     @field_validator("store", mode="before")
     @classmethod
     def _resolve_folder(cls, store: str | Path) -> Path:

@@ -43,7 +43,7 @@ def with_cell(value):
         (
             {"y": with_cell(np.nan), "target_names": ["a", "b"]},
             "not_finite",
-            "'b' has nan at row 2",
+            "'b' has a missing value .* at row 2",
         ),
         ({"feature_names": ["a", "a"]}, "repeated_name", "repeats 'a'"),
         ({"feature_names": ["a"]}, "length_mismatch", "1 name but X has 2 columns"),

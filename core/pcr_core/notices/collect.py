@@ -60,9 +60,9 @@ def _about_folds(problem: Problem, folds: Folds, spec: FitSpec) -> Iterator[Noti
         count, first, second = pair
         yield Notice(
             "repeated_rows",
-            f"{count} rows have an exact copy in another fold (rows {first} and {second}, for "
-            "one pair), which makes the cross-validated error too low. Remove the copies, or "
-            "keep them together with the 'grouped' scheme.",
+            f"{count} rows have an exact copy in another fold (rows {first} and {second} of "
+            "those fitted, counting from 0, for one pair), which makes the cross-validated error "
+            "too low. Remove the copies, or keep them together with the 'grouped' scheme.",
         )
     if isinstance(spec.cv, Forward):
         return

@@ -18,15 +18,21 @@ MEDIA_TYPE = "application/problem+json"
 # An error takes the status of its nearest class here.
 _STATUSES: dict[type[Exception], int] = {
     errors.InvalidJsonError: 400,
+    errors.UnauthorizedError: 401,
+    errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
+    errors.ConflictError: 409,
     errors.BodyTooLargeError: 413,
     errors.TableTooLargeError: 413,
     errors.InvalidRequestError: 422,
     errors.TableError: 422,
+    errors.RefusedError: 422,
     PcrError: 422,
     errors.DamagedError: 500,
     UnknownFormatError: 500,
+    errors.UnavailableError: 503,
 }
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 
 
 class Problem(BaseModel):
@@ -59,7 +65,7 @@ def handle_errors(app: FastAPI) -> None:
 
 async def _known_error(_: Request, error: errors.ServiceError | PcrError) -> Response:
     status = next(_STATUSES[base] for base in type(error).__mro__ if base in _STATUSES)
-    return _problem(status, error.code, str(error), field=error.field)
+    return _problem(status, error.code, str(error), field=error.field, headers=_HEADERS.get(status))
 
 
 async def _bad_parameter(request: Request, error: RequestValidationError) -> Response:
