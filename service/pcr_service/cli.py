@@ -1,6 +1,7 @@
 """The `pcr-service` command."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 
@@ -37,6 +38,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _serve(host: str, port: int, workers: int) -> None:
+    os.environ["PCR_WORKERS"] = str(workers)
     settings = _read_settings()
     try:
         open_store(settings)  # before any worker starts, so that a fault is reported once

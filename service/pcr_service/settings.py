@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     # Fits and jobs
 
     # Access and operations
+    workers: PositiveInt = 1  # `--workers` sets it, so that each worker knows its share
 
     # Data beyond one machine
 
