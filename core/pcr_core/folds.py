@@ -47,7 +47,9 @@ class Fold:
     @property
     def train(self) -> Indexes:
         """Made on demand: stored, the training rows of leave-one-out would take n² integers."""
-        return np.delete(np.arange(self.n_rows), self.left_out)
+        is_kept = np.ones(self.n_rows, dtype=bool)
+        is_kept[self.left_out] = False
+        return is_kept.nonzero()[0]
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,19 @@ def test_large_routes_match_the_oracle(shape, decay, cv, scale):
     assert_matches_oracle(X, Y, FitSpec(cv=cv, scale=scale, max_components=8))
 
 
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("shape", [(300, 200), (200, 300)])
+@pytest.mark.parametrize(("decay", "offset"), [(0.6, 3), (0.6, 1e6), (1.0, 0), (0.1, 0)])
+def test_iterating_on_x_matches_the_oracle_or_hands_over(monkeypatch, shape, decay, offset, scale):
+    monkeypatch.setattr("pcr_core.axes.direct._affordable_vectors", lambda _: 80)
+    X, Y = oracle.latent_data(*shape, 2, decay=decay)
+    X[:, 0] = 0.1
+    if (decay, offset) == (0.6, 3):  # here it must manage alone
+        monkeypatch.setattr("pcr_core.axes._by_products", lambda _: pytest.fail("handed over"))
+    cv = {"scheme": "forward", "folds": 3}
+    assert_matches_oracle(X + offset, Y, FitSpec(cv=cv, scale=scale, n_components=6), 1e-6)
+
+
 @both_shapes
 @pytest.mark.parametrize("cv", [{"scheme": "kfold"}, {"scheme": "loo"}])
 def test_ill_conditioned_data_keeps_its_digits(shape, cv):

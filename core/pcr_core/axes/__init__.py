@@ -1,5 +1,6 @@
 """Principal axes of any fold, by the cheapest route that is as accurate as an SVD."""
 
+from pcr_core.axes.direct import DirectAxes, may_iterate
 from pcr_core.axes.guard import PrincipalAxes
 from pcr_core.axes.tall import TallAxes
 from pcr_core.axes.wide import WideAxes
@@ -9,6 +10,10 @@ __all__ = ["PrincipalAxes", "principal_axes"]
 
 
 def principal_axes(problem: Problem) -> PrincipalAxes:
+    return DirectAxes(problem, _by_products) if may_iterate(problem, 1) else _by_products(problem)
+
+
+def _by_products(problem: Problem) -> PrincipalAxes:
     """Work on the shorter side of X."""
     n_rows, n_features = problem.X.shape
     return TallAxes(problem) if n_rows > n_features or problem.condensed else WideAxes(problem)

@@ -17,10 +17,22 @@ class PrincipalAxes(ABC):
     def __init__(self, problem: Problem, columns: Columns) -> None:
         self.problem = problem
         self.columns = columns
+
+    @abstractmethod
+    def components(self, fold: Fold, count: int) -> Components:
+        """The first `count` components of the fold's training rows, or as many as they have."""
+
+    def test_totals(self, fold: Fold, components: Components) -> Totals | None:
+        """The sums of the fold's test residuals, if there is a quicker way than to predict."""
+        return None
+
+
+class GuardedAxes(PrincipalAxes):
+    def __init__(self, problem: Problem, columns: Columns) -> None:
+        super().__init__(problem, columns)
         self._exact_whole = once(lambda count: self._exact(problem.whole, count))
 
     def components(self, fold: Fold, count: int) -> Components:
-        """The first `count` components of the fold's training rows, or as many as they have."""
         count = min(count, fold.n_train - 1, int(self.columns.varying.sum()))
         fast, cancelled = self._fast(fold, count)
         if is_clear_of_rounding(fast, cancelled):
@@ -31,10 +43,6 @@ class PrincipalAxes(ABC):
         # Dependent columns leave rounding in place of the last eigenvalues, and spoil no others.
         fast = fast.first(len(whole))
         return fast if is_clear_of_rounding(fast, cancelled) else self._exact(fold, len(whole))
-
-    def test_totals(self, fold: Fold, components: Components) -> Totals | None:
-        """The sums of the fold's test residuals, if there is a quicker way than to predict."""
-        return None
 
     @abstractmethod
     def _fast(self, fold: Fold, count: int) -> tuple[Components, float]:

@@ -5,7 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from pcr_core.axes.guard import PrincipalAxes, is_clear_of_rounding
+from pcr_core.axes.guard import GuardedAxes, is_clear_of_rounding
 from pcr_core.columns import Columns
 from pcr_core.components import Components, Totals
 from pcr_core.folds import Fold
@@ -19,7 +19,7 @@ _MANY_TEST_ROWS = 2_000
 _CANCELLED = 1e-7
 
 
-class TallAxes(PrincipalAxes):
+class TallAxes(GuardedAxes):
     def __init__(self, problem: Problem) -> None:
         self._scatter = FoldMoments(problem, Scatter)
         self._roots = once(lambda: FoldMoments(problem, Root))

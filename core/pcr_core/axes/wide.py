@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from pcr_core.axes.guard import PrincipalAxes
+from pcr_core.axes.guard import GuardedAxes
 from pcr_core.components import Components
 from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, reciprocal, rough_centre
@@ -17,7 +17,7 @@ from pcr_core.linalg.threads import once
 from pcr_core.problem import FoldMoments, Problem
 
 
-class WideAxes(PrincipalAxes):
+class WideAxes(GuardedAxes):
     def __init__(self, problem: Problem) -> None:
         X = problem.X
         # Scaling reweights the columns in each fold. Without it, all folds share one geometry.
@@ -81,7 +81,7 @@ def dual_components(gram: Floats, Y: Floats, fold: Fold, count: int) -> tuple[Co
     train = fold.train
     centred = CentredGram(gram, train)
     eigenvalues, vectors = leading_eigenpairs(centred, count)
-    vectors -= vectors.mean(axis=0)
+    vectors -= vectors.sum(axis=0) / len(train)
     lengths = np.sqrt(np.maximum(eigenvalues, 0))
     directions = vectors * reciprocal(lengths)
     components = _regress(
@@ -100,6 +100,6 @@ def _regress(
     targets: Floats,
     total_squares: float,
 ) -> Components:
-    target_mean = targets.mean(axis=0)
+    target_mean = targets.sum(axis=0) / len(targets)
     effects = scores.T @ (targets - target_mean) * reciprocal(eigenvalues)[:, None]
     return Components(project, directions, eigenvalues, effects, target_mean, total_squares)

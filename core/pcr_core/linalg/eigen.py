@@ -13,7 +13,7 @@ _RESIDUAL = 1e-11
 _SMALL = 320  # below this order, LAPACK finds all pairs as fast as anything finds a few
 
 
-class Symmetric(Protocol):
+class Operator(Protocol):
     """A symmetric matrix that need not be held as one."""
 
     @property
@@ -22,6 +22,8 @@ class Symmetric(Protocol):
     def times(self, rows: Floats) -> Floats:
         """`rows @ matrix`."""
 
+
+class Symmetric(Operator, Protocol):
     def dense(self) -> Floats: ...
 
 
@@ -36,6 +38,8 @@ class Dense:
     def times(self, rows: Floats) -> Floats:
         # Thin products are bound by memory, so they deserve threads sooner than their flops say.
         cuts = shares(self.order, self.matrix.size * (2 * len(rows) + 16))
+        if len(cuts) == 1:
+            return rows @ self.matrix
         return np.hstack(parallel_map(lambda cut: rows @ self.matrix[:, cut], cuts))
 
     def dense(self) -> Floats:
@@ -45,7 +49,9 @@ class Dense:
 def leading_eigenpairs(matrix: Symmetric, count: int) -> tuple[Floats, Floats]:
     """The `count` largest eigenvalues, descending, and their eigenvectors as columns."""
     order = matrix.order
-    if not finds_all_eigenpairs(order, count) and (pairs := _block_lanczos(matrix, count)):
+    if not finds_all_eigenpairs(order, count) and (
+        pairs := block_lanczos(matrix, count, order // 2)
+    ):
         return pairs
     # SciPy can stop at the wanted pairs, but it holds the GIL, so it must save more than half.
     if order > 64 and 0 < 16 * count < order:
@@ -76,15 +82,14 @@ def _descending(values: Floats, vectors: Floats, count: int) -> tuple[Floats, Fl
     return values[::-1][:count].copy(), vectors[:, ::-1][:, :count].copy()
 
 
-def _block_lanczos(matrix: Symmetric, count: int) -> tuple[Floats, Floats] | None:
-    """Rayleigh-Ritz on a growing block Krylov space; None where a dense solver should take over.
+def block_lanczos(matrix: Operator, count: int, capacity: int) -> tuple[Floats, Floats] | None:
+    """Rayleigh-Ritz on a block Krylov space of at most `capacity` vectors; None if that fails.
 
     ARPACK multiplies by one vector at a time, which reads the matrix as often for a fraction of
     the work.
     """
     # A wider block reads the matrix less often, but needs more vectors to converge.
     width = 8 if count < 48 else 16 if count < 192 else 32
-    capacity = matrix.order // 2
     basis = np.empty((capacity, matrix.order))
     projected = np.zeros((capacity, capacity))
     start = np.random.default_rng(0).standard_normal((matrix.order, width))

@@ -78,7 +78,9 @@ class CentredGram:
         self._gram = gram
         self._members = members
         self.order = len(members)
-        self.means: Floats = self._uncentred_times(np.full((1, self.order), 1 / self.order))[0]
+        self.means: Floats = (self._padded(np.ones((1, self.order))) @ gram)[
+            0, members
+        ] / self.order
         """Each member's mean product with the members."""
         self.cancelled = float(self.means.sum())
         """The norm of what centring removes."""
@@ -88,29 +90,29 @@ class CentredGram:
     def diagonal(self) -> Floats:
         """Each member's squared distance from the mean; NaN where centring cancelled its digits."""
         uncentred = self._gram.diagonal()[self._members]
-        squares = uncentred - 2 * self.means + self.means.mean()
+        squares = uncentred - 2 * self.means + self.cancelled / self.order
         return np.where(squares > 1e-3 * uncentred, squares, np.nan)
 
     def times(self, rows: Floats) -> Floats:
-        return _about_row_means(self._uncentred_times(_about_row_means(rows)))
+        image = Dense(self._gram).times(self._padded(_about_row_means(rows)))
+        return _about_row_means(image[:, self._members])
 
     def dense(self) -> Floats:
-        products = take_rows(self._gram, self._members).take(self._members, axis=1)
+        products = self._gram.take(self._members, axis=0).take(self._members, axis=1)
         products -= self.means
-        products -= (self.means - self.means.mean())[:, None]
+        products -= (self.means - self.cancelled / self.order)[:, None]
         return products
 
     def project(self, rows: Indexes, member_weights: Floats) -> Floats:
         """The centred products of any rows with the members, times weights that sum to 0."""
-        padded = np.zeros((len(self._gram), member_weights.shape[1]))
-        padded[self._members] = member_weights
+        padded = self._padded(member_weights.T).T
         return take_rows(self._gram, rows) @ padded - self.means @ member_weights
 
-    def _uncentred_times(self, rows: Floats) -> Floats:
-        # Zeros for the other rows spare each fold its own copy of the matrix.
+    def _padded(self, rows: Floats) -> Floats:
+        """Zeros for the other rows spare each fold its own copy of the matrix."""
         padded = np.zeros((len(rows), len(self._gram)))
         padded[:, self._members] = rows
-        return Dense(self._gram).times(padded)[:, self._members]
+        return padded
 
 
 def _about_row_means(rows: Floats) -> Floats:
