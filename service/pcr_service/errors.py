@@ -54,6 +54,26 @@ class UnavailableError(CodedError):
     """The same request may succeed in a few seconds."""
 
 
+class StoreError(UnavailableError):
+    """The store is at fault. The cause is for the log, since it names paths and hosts."""
+
+
+class StoreUnavailableError(StoreError):
+    def __init__(self) -> None:
+        super().__init__(
+            "store_unavailable",
+            "The store cannot be reached. Try again soon; the service's log has the cause.",
+        )
+
+
+class StoreFullError(StoreError):
+    def __init__(self) -> None:
+        super().__init__(
+            "store_full",
+            "The store has no room for this. Delete models or datasets, or give it more space.",
+        )
+
+
 class UnauthorizedError(CodedError):
     """The caller has shown no valid key."""
 

@@ -12,8 +12,8 @@ import pytest
 
 from pcr_service.errors import ConfigurationError
 from pcr_service.settings import Settings
-from pcr_service.storage.blobs import Blobs
 from pcr_service.storage.cache import ModelCache
+from pcr_service.storage.folder import FolderBlobs
 from pcr_service.storage.opening import open_store
 from pcr_service.storage.signing import Signer
 
@@ -97,14 +97,14 @@ def test_a_newer_format_is_refused(serve, store, fit, predict, problem):
 
 
 def test_a_save_that_fails_midway_shows_no_model(serve, training, problem, monkeypatch):
-    put = Blobs.put
+    put = FolderBlobs.put
 
     def put_until_full(self, key, data):
         if key.startswith("summaries/"):
             raise OSError("no space left")
         put(self, key, data)
 
-    monkeypatch.setattr(Blobs, "put", put_until_full)
+    monkeypatch.setattr(FolderBlobs, "put", put_until_full)
     problem(serve().post("/fit", json=training), 500)
     assert serve().get("/models").json() == {"models": [], "damaged": [], "next_cursor": None}
 

@@ -9,12 +9,17 @@ from pcr_service.records import ModelSummary
 
 
 def render_report(
-    model: Model, summary: ModelSummary, row_labels: Sequence[str] | None, *, cache_folder: Path
+    model: Model,
+    summary: ModelSummary,
+    row_labels: Sequence[str] | None,
+    *,
+    cache_folder: Path | None,
 ) -> str:
     """The page. `row_labels` has one for each training row. Blocks, and is safe in any thread."""
     # Matplotlib will not load without a folder for its list of fonts, and a read-only container
     # has neither a home nor /tmp.
-    os.environ.setdefault("MPLCONFIGDIR", str(cache_folder))
+    if cache_folder:
+        os.environ.setdefault("MPLCONFIGDIR", str(cache_folder))
     from pcr_service.report import page  # noqa: PLC0415 - loading it would slow every start-up
 
     return page.render(model, summary, row_labels)

@@ -1,55 +1,41 @@
-"""Named byte strings in a folder: all that the rest of storage knows about where data lives."""
+"""Named byte strings: all that the rest of storage knows about where data lives."""
 
-import os
-import secrets
-from contextlib import suppress
-from pathlib import Path
-
-from obstore.store import LocalStore
+from abc import ABC, abstractmethod
 
 
-class Blobs:
-    """Keys look like `folder/name`. A change is atomic, and on disk when its method returns."""
+class Blobs(ABC):
+    """Keys look like `folder/name`. A change is atomic, and durable when its method returns.
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._objects = LocalStore(root)
+    Every method blocks, and raises `StoreError` within seconds if the store is at fault: a blob
+    is reported absent only by a store that is in order. A change that raised `StoreFullError` was
+    not made. After any other fault it may have been, or may yet be.
+    """
 
+    reached: bool
+    """Whether the store has answered since this process started. Safe on the event loop."""
+
+    @abstractmethod
     def put(self, key: str, data: bytes | memoryview) -> None:
-        # obstore never syncs, so a direct put could leave an empty file after a power cut.
-        staged = f"staging/{secrets.token_hex(16)}"
-        self._objects.put(staged, data)
-        sync(self._root / staged)
-        self._objects.rename(staged, key)
-        sync((self._root / key).parent)
-        sync(self._root)  # the key's folder may be new
+        """Write a blob, in place of any that has this key."""
 
-    def get(self, key: str) -> bytes | None:
-        with suppress(FileNotFoundError):
-            return bytes(self._objects.get(key).bytes())
-        return None
+    @abstractmethod
+    def create(self, key: str, data: bytes | memoryview) -> bool:
+        """Write a blob unless its key is taken. Of racing callers, exactly one gets True."""
 
-    def exists(self, key: str) -> bool:
-        with suppress(FileNotFoundError):
-            self._objects.head(key)
-            return True
-        return False
+    @abstractmethod
+    def get(self, key: str) -> bytes | None: ...
 
+    @abstractmethod
+    def exists(self, key: str) -> bool: ...
+
+    @abstractmethod
     def delete(self, key: str) -> None:
         """Remove a blob, if it is there."""
-        with suppress(FileNotFoundError):
-            self._objects.delete(key)
-            sync((self._root / key).parent)
 
+    @abstractmethod
     def keys(self, folder: str) -> list[str]:
-        """The keys in a folder, in no particular order."""
-        return [blob["path"] for blob in self._objects.list(folder).collect()]
+        """The keys directly in a folder, in no particular order. Some may be strangers' files."""
 
-
-def sync(path: Path) -> None:
-    """Flush a file's contents, or a folder's entries, to disk."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    @abstractmethod
+    def sweep(self) -> None:
+        """Remove what the writes of a killed process left behind."""

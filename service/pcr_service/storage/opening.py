@@ -1,28 +1,65 @@
-"""Opens the configured store, making its folder and its key on first use."""
+"""Opens the configured store. A folder and its key are made on first use."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from pcr_service.errors import ConfigurationError
+from obstore.exceptions import BaseError
+
+from pcr_service.errors import ConfigurationError, StoreError
 from pcr_service.settings import Settings
 from pcr_service.storage.blobs import Blobs
+from pcr_service.storage.bucket import BucketBlobs
 from pcr_service.storage.datasets import DatasetStore
+from pcr_service.storage.folder import FolderBlobs
 from pcr_service.storage.models import ModelStore
 from pcr_service.storage.signing import Signer, create_key_file
 
 
 @dataclass(frozen=True)
 class Store:
+    blobs: Blobs
+    signer: Signer
     models: ModelStore
     datasets: DatasetStore
 
 
 def open_store(settings: Settings) -> Store:
-    settings.store.mkdir(parents=True, exist_ok=True)
-    blobs = Blobs(settings.store)
+    """A bucket is not contacted here, so the service starts while it is down."""
     keys = [key.get_secret_value() for key in settings.signing_keys]
-    signer = Signer(keys or [_own_key(settings.store / "signing.key", blobs)])
-    return Store(ModelStore(blobs, signer), DatasetStore(blobs, signer))
+    if isinstance(settings.store, Path):
+        blobs, signer = _open_folder(settings.store, keys)
+    else:
+        blobs, signer = _open_bucket(settings.store, keys)
+    return Store(blobs, signer, ModelStore(blobs, signer), DatasetStore(blobs, signer))
+
+
+def font_cache(settings: Settings) -> Path | None:
+    """Beside a bucket, None: Matplotlib then uses the home folder, or else a temporary one."""
+    return settings.store / "font-cache" if isinstance(settings.store, Path) else None
+
+
+def _open_folder(root: Path, keys: list[str]) -> tuple[Blobs, Signer]:
+    blobs = FolderBlobs(root)
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        return blobs, Signer(keys or [_own_key(root / "signing.key", blobs)])
+    except (OSError, StoreError) as error:
+        cause = error.__cause__ or error
+        raise ConfigurationError(f"PCR_STORE: cannot use {root}: {cause}") from error
+
+
+def _open_bucket(url: str, keys: list[str]) -> tuple[Blobs, Signer]:
+    # With the key in the bucket, whoever could write there could run code in every replica.
+    if not keys:
+        raise ConfigurationError(
+            "A store on S3 needs PCR_SIGNING_KEYS: a long random text, the same for every "
+            "replica. `openssl rand -hex 32` makes one."
+        )
+    try:
+        return BucketBlobs(url), Signer(keys)
+    except (BaseError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ConfigurationError(f"PCR_STORE: cannot use {url}: {cause}") from error
 
 
 def _own_key(key_file: Path, blobs: Blobs) -> str:

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pcr_service.storage.blobs import sync
+from pcr_service.storage.folder import sync
 
 _TRAILER = b'\n{"hmac_sha256":"%s"}\n'
 _TRAILER_BYTES = len(_TRAILER % (b"0" * 64))

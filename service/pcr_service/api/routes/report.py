@@ -7,6 +7,7 @@ from fastapi.responses import HTMLResponse
 from pcr_service.api.resources import Resources, resources_of
 from pcr_service.api.routes.models import ModelIdInPath
 from pcr_service.report import render_report
+from pcr_service.storage.opening import font_cache
 
 router = APIRouter(prefix="/models", tags=["models"])
 
@@ -24,5 +25,5 @@ def _page(resources: Resources, model_id: str) -> str:
         resources.cache.get(model_id),
         resources.store.summary(model_id),
         resources.store.row_labels(model_id),
-        cache_folder=resources.settings.store / "font-cache",
+        cache_folder=font_cache(resources.settings),
     )

@@ -1,0 +1,110 @@
+"""Blobs in an S3 bucket, which several replicas can share."""
+
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from obstore.exceptions import AlreadyExistsError, BaseError
+from obstore.store import S3Store
+
+from pcr_service.errors import StoreUnavailableError
+from pcr_service.storage.blobs import Blobs
+from pcr_service.storage.faults import reported
+from pcr_service.storage.s3 import open_s3
+
+PATIENCE_SECONDS = 3.0
+_UPLOAD_SECONDS = 120.0
+_LARGEST_QUICK_UPLOAD = 2**20
+_WAIT_FOR_PROBE_SECONDS = 0.5
+
+
+class BucketBlobs(Blobs):
+    """After a fault, one caller at a time finds out whether the bucket is back.
+
+    The others are refused meanwhile, so a server that hangs cannot use up the threads.
+    """
+
+    def __init__(self, url: str) -> None:
+        self.reached = False
+        self._bucket = open_s3(url, patience_seconds=PATIENCE_SECONDS)
+        self._patient_bucket = open_s3(url, patience_seconds=_UPLOAD_SECONDS)
+        self._in_doubt = False
+        self._probing = threading.Lock()
+
+    def put(self, key: str, data: bytes | memoryview) -> None:
+        with self._faults("write"):
+            # In one piece: the parts of a failed upload would stay, unlisted and paid for.
+            self._client_for(data).put(key, data, use_multipart=False)
+
+    def create(self, key: str, data: bytes | memoryview) -> bool:
+        writer = secrets.token_hex(16)
+        with self._faults("write"):
+            with suppress(AlreadyExistsError):
+                self._client_for(data).put(key, data, mode="create", attributes={"writer": writer})
+                return True
+            # A request whose answer was lost is sent again, and then finds its own blob.
+            with self._if_present():
+                return self._bucket.get(key).attributes.get("writer") == writer
+        return False
+
+    def get(self, key: str) -> bytes | None:
+        with self._faults("read"), self._if_present():
+            return bytes(self._bucket.get(key).bytes())
+        return None
+
+    def exists(self, key: str) -> bool:
+        with self._faults("read"), self._if_present():
+            self._bucket.head(key)
+            return True
+        return False
+
+    def delete(self, key: str) -> None:
+        with self._faults("delete"), self._if_present():
+            self._bucket.delete(key)
+
+    def keys(self, folder: str) -> list[str]:
+        with self._faults("read"):
+            return [blob["path"] for blob in self._bucket.list_with_delimiter(folder)["objects"]]
+
+    def sweep(self) -> None:
+        """An upload that is cut short leaves nothing."""
+
+    def _client_for(self, data: bytes | memoryview) -> S3Store:
+        if len(data) <= _LARGEST_QUICK_UPLOAD:
+            return self._bucket
+        self._probe()  # so that no long wait begins on a server that already hangs
+        return self._patient_bucket
+
+    def _probe(self) -> None:
+        """Raise unless the bucket is there, by listing a folder that is not."""
+        self._bucket.list_with_delimiter("probe")
+
+    @contextmanager
+    def _if_present(self) -> Iterator[None]:
+        with suppress(FileNotFoundError):
+            yield
+            return
+        self._probe()  # a missing bucket, or a proxy with no server behind it, gives 404 too
+
+    @contextmanager
+    def _faults(self, operation: str) -> Iterator[None]:
+        with reported(operation):
+            try:
+                if self._in_doubt:
+                    self._settle_doubt()
+                yield
+            except (BaseError, OSError) as error:
+                self._in_doubt = True
+                raise StoreUnavailableError from error
+        self.reached = True
+
+    def _settle_doubt(self) -> None:
+        if not self._probing.acquire(timeout=_WAIT_FOR_PROBE_SECONDS):
+            raise StoreUnavailableError
+        try:
+            if self._in_doubt:
+                self._probe()
+                self._in_doubt = False
+        finally:
+            self._probing.release()
