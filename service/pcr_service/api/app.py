@@ -8,7 +8,7 @@ from fastapi import FastAPI
 
 from pcr_service.api import docs, problems
 from pcr_service.api.resources import Resources
-from pcr_service.api.routes import datasets, health, models, nsca, regression, report, tables
+from pcr_service.api.routes import datasets, fits, health, models, nsca, regression, report, tables
 from pcr_service.settings import Settings
 
 _PROBLEM_CONTENT = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
@@ -49,7 +49,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     problems.handle_errors(app)
     # Routes are matched in order, so the busiest come first.
-    for routes in (regression, tables, models, datasets, health, report, nsca):
+    for routes in (regression, fits, tables, models, datasets, health, report, nsca):
         app.include_router(routes.router)
     docs.serve_docs(app)
     return app

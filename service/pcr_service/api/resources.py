@@ -13,7 +13,7 @@ class Resources:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.table_limits = Limits(settings.max_table_cells, settings.max_unpacked_bytes)
-        store = open_store(settings)
+        store = self.whole_store = open_store(settings)
         self.store, self.datasets = store.models, store.datasets
         self.cache = ModelCache(self.store, settings.cache_bytes)
         # Apart from the general thread pool, so that waiting fits hold up no other request.

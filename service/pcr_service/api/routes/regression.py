@@ -1,4 +1,4 @@
-"""The routes that take samples as JSON, or name a dataset: fit, predict and evaluate."""
+"""The routes that take samples as JSON, or name a dataset: predict and evaluate."""
 
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
@@ -8,23 +8,15 @@ from pcr_service.api.bodies import JsonBodyRoute, json_response
 from pcr_service.api.resources import Resources, resources_of
 from pcr_service.api.routes.models import ModelIdInPath
 from pcr_service.api.schemas.evaluate import EvaluateRequest
-from pcr_service.api.schemas.fit import FitRequest
 from pcr_service.api.schemas.predict import PredictRequest, PredictResponse
-from pcr_service.records import Evaluation, ModelSummary
-from pcr_service.use_cases import evaluating, fitting, predicting
+from pcr_service.records import Evaluation
+from pcr_service.use_cases import evaluating, predicting
 
 # Up to this many operations, predicting takes less time than handing the work to a thread.
 _MOST_INLINE_OPERATIONS = 400_000
 _COST_OF_WRITING_A_NUMBER = 100
 
 router = APIRouter(tags=["regression"], route_class=JsonBodyRoute)
-
-
-@router.post("/fit", status_code=201, response_model=ModelSummary)
-async def fit(body: FitRequest, request: Request) -> Response:
-    """Fit a model and store it. By the time of the answer, the model is on disk."""
-    resources = resources_of(request)
-    return await to_thread.run_sync(_fit, resources, body, limiter=resources.fit_slots)
 
 
 @router.post("/predict", response_model=PredictResponse)
@@ -53,29 +45,6 @@ def _is_cheap(model: Model, body: PredictRequest) -> bool:
     passes = 1 + (body.interval is not None) + len(body.include) * model.n_components
     per_row = model.cost_per_row + _COST_OF_WRITING_A_NUMBER * len(model.target_names)
     return len(body.X) * passes * per_row <= _MOST_INLINE_OPERATIONS
-
-
-def _fit(resources: Resources, body: FitRequest) -> Response:
-    if dataset := body.dataset:
-        summary = fitting.fit_table(
-            resources.store,
-            resources.datasets.load(dataset.id),
-            dataset,
-            body.spec(),
-            resources.table_limits,
-            dataset_id=dataset.id,
-            labels=body.labels,
-        )
-    else:
-        summary = fitting.fit_arrays(
-            resources.store,
-            body.matrix(),
-            body.named_targets(),
-            body.spec(),
-            feature_names=body.feature_names,
-            labels=body.labels,
-        )
-    return json_response(summary, 201)
 
 
 def _predict(resources: Resources, model: Model, body: PredictRequest) -> Response:

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 from pcr_core import FitSpec
 from pcr_service.api.schemas.samples import DatasetReference, MeasuredSamplesRequest
 from pcr_service.tables.selection import ColumnChoice
+from pcr_service.use_cases.sources import Arrays, Dataset, Source
 
 _LabelText = Annotated[str, Field(max_length=1000)]
 
@@ -41,6 +42,11 @@ class FitRequest(FitSpec, MeasuredSamplesRequest):
     labels: dict[_LabelText, _LabelText] = Field(
         default_factory=dict, max_length=100, description="Tags to keep with the model."
     )
+
+    def source(self) -> Source:
+        if self.dataset:
+            return Dataset(self.dataset.id, self.dataset)
+        return Arrays(self.matrix(), self.named_targets(), self.feature_names)
 
     def spec(self) -> FitSpec:
         """The options alone. Those that were left out stay left out."""
