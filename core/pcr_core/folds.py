@@ -21,7 +21,7 @@ Label = Annotated[int, NUMERIC] | StrictStr
 _MOST_SHUFFLED_ROWS = 10_000_000
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Fold:
     """One division of the rows. All indexes ascend."""
 

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from pcr_core.columns import Columns
 from pcr_core.components import Components, Totals
 from pcr_core.folds import Fold
-from pcr_core.linalg.threads import once
 from pcr_core.problem import Problem
 
 # A matrix of products carries errors of ε times its norm. An eigenvalue this far above its norm's
@@ -28,21 +27,17 @@ class PrincipalAxes(ABC):
 
 
 class GuardedAxes(PrincipalAxes):
-    def __init__(self, problem: Problem, columns: Columns) -> None:
-        super().__init__(problem, columns)
-        self._exact_whole = once(lambda count: self._exact(problem.whole, count))
-
     def components(self, fold: Fold, count: int) -> Components:
         count = min(count, fold.n_train - 1, int(self.columns.varying.sum()))
         fast, cancelled = self._fast(fold, count)
-        if is_clear_of_rounding(fast, cancelled):
-            return fast
-        whole = self._exact_whole(count)
-        if fold.is_whole:
-            return whole
-        # Dependent columns leave rounding in place of the last eigenvalues, and spoil no others.
-        fast = fast.first(len(whole))
-        return fast if is_clear_of_rounding(fast, cancelled) else self._exact(fold, len(whole))
+        if not is_clear_of_rounding(fast, cancelled):
+            # Dependent columns leave rounding for the last eigenvalues, and spoil no others.
+            fast = fast.first(count := min(count, self._rank()))
+        return fast if is_clear_of_rounding(fast, cancelled) else self._exact(fold, count)
+
+    def _rank(self) -> int:
+        """A bound on every fold's rank, as tight as is worth finding."""
+        return self.problem.largest_rank
 
     @abstractmethod
     def _fast(self, fold: Fold, count: int) -> tuple[Components, float]:

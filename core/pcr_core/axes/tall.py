@@ -23,6 +23,7 @@ class TallAxes(GuardedAxes):
     def __init__(self, problem: Problem) -> None:
         self._scatter = FoldMoments(problem, Scatter)
         self._roots = once(lambda: FoldMoments(problem, Root))
+        self._exact_whole = once(lambda: self._from_root(self._roots().total, problem.largest_rank))
         super().__init__(problem, self._scatter.columns(self._scatter.total))
 
     def of_subsets(
@@ -60,7 +61,12 @@ class TallAxes(GuardedAxes):
         return self._from_scatter(self._scatter.training(fold), count), 0.0
 
     def _exact(self, fold: Fold, count: int) -> Components:
+        if fold.is_whole:
+            return self._exact_whole().first(count)
         return self._from_root(self._roots().training(fold), count)
+
+    def _rank(self) -> int:
+        return len(self._exact_whole())
 
     def _from_scatter(
         self, moments: Moments, count: int, subset: Indexes | None = None

@@ -26,13 +26,12 @@ class WideAxes(GuardedAxes):
         self._rows = ShiftedRows(X, rough_centre(X, np.arange(len(X))), self.columns.weights)
         self._gram = once(self._rows.gram)
         self._coordinates = once(self._rows.coordinates)
+        self._scaled_grams: dict[Fold, Floats] = {}
         if not problem.scale:
             self._gram()  # now, while every core is free to help
 
     def _fast(self, fold: Fold, count: int) -> tuple[Components, float]:
-        own_rows = self._rescaled(fold)
-        gram = own_rows.gram() if own_rows else self._gram()
-        components, cancelled = dual_components(gram, self.problem.Y, fold, count)
+        components, cancelled = dual_components(self._gram_for(fold), self.problem.Y, fold, count)
         if fold.is_whole:
             components = self._in_columns(components, self._rows.combine(components.directions))
         return components, cancelled
@@ -62,6 +61,17 @@ class WideAxes(GuardedAxes):
             directions *= np.sign(triangle.diagonal())
             return self._in_columns(components, directions).above_rounding(self.columns)
         return components
+
+    def _gram_for(self, fold: Fold) -> Floats:
+        if (gram := self._scaled_grams.get(fold)) is not None:
+            return gram
+        if not (own_rows := self._rescaled(fold)):
+            return self._gram()
+        gram = own_rows.gram()
+        # Kept while they are small beside X, because a search that widens asks for them again.
+        if len(self._scaled_grams) * gram.size < self.problem.X.size // 4:
+            self._scaled_grams[fold] = gram
+        return gram
 
     def _rescaled(self, fold: Fold) -> ShiftedRows | None:
         if fold.is_whole or not self.problem.scale:

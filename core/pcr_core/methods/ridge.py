@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
@@ -49,7 +50,7 @@ class RidgeMethod(Method):
     def cost(self, work: Workload) -> Cost:
         n_alphas = len(self.given_values()) or 60
         scores = Cost.of(min(work.n_rows, 40_000) * work.short_side, 0)
-        return work.principal_axes(work.short_side) + work.bookkeeping(1, n_alphas) + scores
+        return work.principal_axes(work.short_side) + work.bookkeeping(2 * n_alphas) + scores
 
     @property
     def needs_only_moments(self) -> bool:
@@ -68,12 +69,19 @@ class RidgeMethod(Method):
 class RidgeSolver(Solver):
     def __init__(self, problem: Problem, method: RidgeMethod) -> None:
         self._axes = principal_axes(problem)
-        self._whole = self._axes.components(problem.whole, problem.largest_rank)
+        self.problem = problem
         self._alphas = np.array(method.given_values() or _default_alphas(self._whole, problem))
         super().__init__(problem, self._axes.columns, method.settled(self._alphas.tolist()))
 
+    @cached_property
+    def _whole(self) -> Components:
+        return self._unshrunk(self.problem.whole)
+
+    def _unshrunk(self, fold: Fold) -> Components:
+        return self._axes.components(fold, self.problem.largest_rank)
+
     def components(self, fold: Fold, setting: int, count: int) -> Components:
-        plain = self._whole if fold.is_whole else self._axes.components(fold, len(self._whole))
+        plain = self._whole if fold.is_whole else self._unshrunk(fold)
         shares = self._kept_shares(plain)[:, setting]
         return replace(plain, effects=plain.effects * shares[:, None], kept_shares=shares)
 
@@ -85,7 +93,7 @@ class RidgeSolver(Solver):
         super().cross_validate(folds, errors)
 
     def record(self, fold: Fold, errors: HeldOutErrors) -> None:
-        plain = self._axes.components(fold, len(self._whole))
+        plain = self._unshrunk(fold)
         shares = self._kept_shares(plain)
         for cut in blocks(len(fold.test), self._row_size, at_least=64):
             rows = fold.test[cut]
@@ -94,7 +102,7 @@ class RidgeSolver(Solver):
 
     @property
     def _row_size(self) -> int:
-        return len(self._whole.directions) + len(self._alphas) * len(self._whole.target_mean)
+        return self.problem.largest_rank + len(self._alphas) * len(self.problem.target_variance)
 
     def _kept_shares(self, plain: Components) -> Floats:
         """λ/(λ + α), with a column for each α."""
