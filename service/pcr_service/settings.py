@@ -2,16 +2,45 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, ByteSize, Field, PositiveInt, SecretStr, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ByteSize,
+    Field,
+    PositiveInt,
+    SecretStr,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from pcr_service import hosts
+
+from pcr_service.files.settings import DaskAddress, DataRoot
 
 
 def _split_commas(value: object) -> object:
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
     return value
+
+
+def _check_key(key: SecretStr) -> SecretStr:
+    if not re.fullmatch("[!-~]+", key.get_secret_value()):
+        raise ValueError("each key must be ASCII with no spaces, and commas go between keys")
+    return key
+
+
+def _as_prefix(path: str) -> str:
+    segments = [segment for segment in path.split("/") if segment]
+    if not all(re.fullmatch(r"\.*[\w~@-][\w.~@-]*", segment, re.ASCII) for segment in segments):
+        raise ValueError("it must be a path such as /pcr, of letters, digits and . _ ~ @ -")
+    return "".join(f"/{segment}" for segment in segments)
+
+
+_ApiKey = Annotated[SecretStr, AfterValidator(_check_key)]
+_Host = Annotated[str, AfterValidator(hosts.as_pattern)]
 
 
 class Settings(BaseSettings):
@@ -29,8 +58,17 @@ class Settings(BaseSettings):
 
     # Access and operations
     workers: PositiveInt = 1  # `--workers` sets it, so that each worker knows its share
+    api_keys: Annotated[tuple[_ApiKey, ...], NoDecode, BeforeValidator(_split_commas)] = ()
+    allow_no_auth: bool = False
+    allowed_hosts: Annotated[tuple[_Host, ...], NoDecode, BeforeValidator(_split_commas)] = ()
+    root_path: Annotated[str, AfterValidator(_as_prefix)] = ""
+    body_memory_bytes: Annotated[ByteSize, Field(gt=0)] | None = None
+    drain_seconds: Annotated[int, Field(ge=0)] = 0
+    log_level: Annotated[Literal["info", "warning", "error"], BeforeValidator(str.lower)] = "info"
 
     # Data beyond one machine
+    data_roots: Annotated[tuple[DataRoot, ...], NoDecode, BeforeValidator(_split_commas)] = ()
+    dask_scheduler: DaskAddress | None = None
 
     @field_validator("store", mode="before")
     @classmethod

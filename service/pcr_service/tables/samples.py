@@ -10,10 +10,12 @@ import numpy as np
 from pcr_core import Model, PcrError
 from pcr_service.errors import TableError, quote, quote_some
 from pcr_service.records import Encoding, Notice
+from pcr_service.tables.columns import is_label_heading
 from pcr_service.tables.features import indicator_names, read_features, read_numbers
 from pcr_service.tables.grid import Floats, Indexes
 from pcr_service.tables.numbers import MISSING_SPELLINGS
 from pcr_service.tables.options import Limits
+from pcr_service.tables.reading import Needs
 from pcr_service.tables.selection import ColumnChoice, choose_features, find_columns
 from pcr_service.tables.table import Table
 
@@ -75,19 +77,25 @@ def read_outcomes(table: Table, names: Sequence[str]) -> Outcomes:
     columns = find_columns(table, names, "dataset.targets")
     Y = read_numbers(table, np.arange(table.n_rows), columns)
     is_complete = ~np.isnan(Y).any(axis=1)
-    if not is_complete.any():
+    first_left_out = table.places.row(int(is_complete.argmin()))
+    notices = rows_without_target(names, int(is_complete.sum()), table.n_rows, first_left_out)
+    by_name = dict(zip(names, Y[is_complete].T, strict=True))
+    return Outcomes(np.flatnonzero(is_complete), columns, by_name, notices)
+
+
+def rows_without_target(
+    names: Sequence[str], n_kept: int, n_rows: int, first_left_out: str
+) -> list[Notice]:
+    """The notice, if any rows were left out. If all were, a refusal."""
+    if not n_kept:
         raise TableError(
             "no_targets", f"No row has a value for {quote_some(names)}.", field="dataset.targets"
         )
-    notices = []
-    if n_left_out := int((~is_complete).sum()):
-        message = (
-            f"Left out {n_left_out:,} of {table.n_rows:,} rows for lack of a target value. "
-            f"The first is {table.places.row(int(is_complete.argmin()))}."
-        )
-        notices.append(Notice(code="rows_without_target", message=message))
-    by_name = dict(zip(names, Y[is_complete].T, strict=True))
-    return Outcomes(np.flatnonzero(is_complete), columns, by_name, notices)
+    message = (
+        f"Left out {n_rows - n_kept:,} of {n_rows:,} rows for lack of a target value. "
+        f"The first is {first_left_out}."
+    )
+    return [Notice(code="rows_without_target", message=message)] if n_kept < n_rows else []
 
 
 def samples_to_fit(
@@ -118,6 +126,11 @@ def samples_to_fit(
     return Samples(table, rows, X, names, label), encoding
 
 
+def needs_of(model: Model, encoding: Encoding) -> Needs:
+    label = [] if encoding.label_column is None else [encoding.label_column]
+    return Needs(model.required_features, [*label, *_factors_of(model, encoding)])
+
+
 def samples_to_predict(table: Table, rows: Indexes, model: Model, encoding: Encoding) -> Samples:
     """Read by the model's own names and levels. The roles that this table suggests play no part."""
     names = model.required_features
@@ -126,9 +139,8 @@ def samples_to_predict(table: Table, rows: Indexes, model: Model, encoding: Enco
     )
     label = None if encoding.label_column is None else table.index.find(encoding.label_column)
     if label is None and table.labels:
-        known = [*model.feature_names, *model.target_names, *encoding.factors]
-        factors = [name.partition("=")[0] for name in model.feature_names if "=" in name]
-        label = _first_label(table, set(map(table.index.find, known + factors)))
+        known = [*model.feature_names, *model.target_names, *_factors_of(model, encoding)]
+        label = _first_label(table, set(map(table.index.find, known)))
     return Samples(table, rows, X, names, label)
 
 
@@ -141,6 +153,31 @@ def doubtful_levels(encoding: Encoding) -> Iterator[Notice]:
                 message=f"{quote_some(doubtful)} in {quote(factor)} was taken for a level. "
                 "If it means that the value is missing, empty those cells.",
             )
+
+
+def numbers_left_out(samples: Samples, choice: ColumnChoice) -> Iterator[Notice]:
+    """A dose of 0, 1, 2 looks like a counter, and a year may be a trend. The caller should know."""
+    table = samples.table
+    settled = set(table.index.find_each(choice.targets))
+    doubtful = [
+        table.names[column]
+        for column in table.labels
+        if table.types[column] == "number"
+        and column not in settled
+        and not is_label_heading(table.names[column])
+    ]
+    if doubtful and choice.features is None:
+        yield Notice(
+            code="label_or_feature",
+            message=f"The numbers in {quote_some(doubtful)} were taken for row labels. "
+            "To fit on them, list them in dataset.features.",
+        )
+
+
+def _factors_of(model: Model, encoding: Encoding) -> list[str]:
+    """A model fitted on JSON shows its factors only in names such as `League=N`."""
+    implied = (name.partition("=")[0] for name in model.feature_names if "=" in name)
+    return list(encoding.factors or dict.fromkeys(implied))
 
 
 def _first_label(table: Table, in_use: Collection[int | None]) -> int | None:

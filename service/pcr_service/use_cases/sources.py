@@ -24,7 +24,13 @@ from pcr_service.settings import Settings
 from pcr_service.storage.opening import Store
 from pcr_service.tables.grid import Floats
 from pcr_service.tables.options import Limits
-from pcr_service.tables.samples import Samples, doubtful_levels, read_outcomes, samples_to_fit
+from pcr_service.tables.samples import (
+    Samples,
+    doubtful_levels,
+    numbers_left_out,
+    read_outcomes,
+    samples_to_fit,
+)
 from pcr_service.tables.selection import ColumnChoice, find_columns
 from pcr_service.tables.table import Table
 
@@ -90,25 +96,38 @@ class Dataset:
 
     def plan(self, spec: FitSpec, store: Store, settings: Settings) -> Plan:
         table = store.datasets.load(self.dataset_id)
-        outcomes, groups = read_outcomes(table, self.choice.targets), _groups_column(table, spec)
-        taken = outcomes.columns if groups is None else [*outcomes.columns, groups]
         limits = Limits(settings.max_table_cells, settings.max_unpacked_bytes)
-        samples, encoding = samples_to_fit(
-            table, outcomes.rows, self.choice, taken, limits, allow_missing=spec.accepts_missing
-        )
-        arrays = Arrays(samples.X, outcomes.by_name, samples.feature_names)
+        return plan_table(table, self.choice, spec, store, settings, limits, self.dataset_id)
+
+
+def plan_table(
+    table: Table,
+    choice: ColumnChoice,
+    spec: FitSpec,
+    store: Store,
+    settings: Settings,
+    limits: Limits,
+    dataset_id: str | None = None,
+) -> Plan:
+    outcomes, groups = read_outcomes(table, choice.targets), _groups_column(table, spec)
+    taken = outcomes.columns if groups is None else [*outcomes.columns, groups]
+    samples, encoding = samples_to_fit(
+        table, outcomes.rows, choice, taken, limits, allow_missing=spec.accepts_missing
+    )
+    arrays = Arrays(samples.X, outcomes.by_name, samples.feature_names)
+    with samples.placing_errors():
+        plan = arrays.plan(_with_folds_for(samples, spec, groups), store, settings)
+
+    def run(progress: ProgressCallback) -> Fitted:
         with samples.placing_errors():
-            plan = arrays.plan(_with_folds_for(samples, spec, groups), store, settings)
+            model = plan.run(progress).model
+        notices = [*outcomes.notices, *doubtful_levels(encoding)]
+        notices += numbers_left_out(samples, choice)
+        row_labels = RowLabels(labels=samples.labels_or_places())
+        return Fitted(model, notices, dataset_id, (encoding, row_labels))
 
-        def run(progress: ProgressCallback) -> Fitted:
-            with samples.placing_errors():
-                model = plan.run(progress).model
-            notices = [*outcomes.notices, *doubtful_levels(encoding)]
-            row_labels = RowLabels(labels=samples.labels_or_places())
-            return Fitted(model, notices, self.dataset_id, (encoding, row_labels))
-
-        # The table stays, and reading it took as much again.
-        return Plan(run, plan.cost + Cost(2 * table.numbers.nbytes, 0))
+    # The table stays, and reading it took as much again.
+    return Plan(run, plan.cost + Cost(2 * table.numbers.nbytes, 0))
 
 
 def _groups_column(table: Table, spec: FitSpec) -> int | None:
