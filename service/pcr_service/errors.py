@@ -30,6 +30,10 @@ class BodyTooLargeError(ServiceError):
     code = "body_too_large"
 
 
+class BodyTimeoutError(ServiceError):
+    code = "body_timeout"
+
+
 class CodedError(ServiceError):
     """A family of errors that share a status, each raised with its own code."""
 
@@ -108,6 +112,14 @@ class JobNotFoundError(NotFoundError):
     code, noun = "job_not_found", "job"
 
 
+class AliasNotFoundError(NotFoundError):
+    code, noun = "alias_not_found", "alias"
+
+    def __init__(self, name: str) -> None:
+        message = f"There is no alias {quote(name)}. GET /aliases lists them."
+        ServiceError.__init__(self, message, field="name")
+
+
 class DamagedError(ServiceError):
     noun: ClassVar[str]
 
@@ -124,6 +136,10 @@ class ModelDamagedError(DamagedError):
 
 class DatasetDamagedError(DamagedError):
     code, noun = "dataset_damaged", "dataset"
+
+
+class AliasDamagedError(DamagedError):
+    code, noun = "alias_damaged", "alias"
 
 
 class ConfigurationError(Exception):

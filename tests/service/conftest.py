@@ -102,7 +102,7 @@ def serve(store):
     """Starts a server on `store` with the given settings, and returns a client for it."""
     with ExitStack() as servers:
         yield lambda **settings: servers.enter_context(
-            _serve_in_thread(Settings(store=store, **settings))
+            _serve_in_thread(Settings(**{"store": store} | settings))
         )
 
 

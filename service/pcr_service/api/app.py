@@ -1,35 +1,101 @@
 """The ASGI application."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, cast
 
 from fastapi import FastAPI
+from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
+from fastapi.routing import iter_route_contexts
+from starlette.routing import Mount, Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from pcr_service.api import docs, problems
+from pcr_service import shutdown
+from pcr_service.api import docs, paths, problems
+from pcr_service.api.bodies import JsonBodyRoute, body_memory
+from pcr_service.api.middleware.access import RefuseOtherSites, RequireKey
+from pcr_service.api.middleware.body_limits import LimitBodies
+from pcr_service.api.middleware.observing import Observe
+from pcr_service.api.middleware.prefix import Prefix, check_prefix
+from pcr_service.api.middleware.shortcut import Shortcut
 from pcr_service.api.resources import Resources
-from pcr_service.api.routes import datasets, fits, health, models, nsca, regression, report, tables
+from pcr_service.api.routes import (
+    aliases,
+    datasets,
+    fits,
+    health,
+    models,
+    nsca,
+    regression,
+    report,
+    tables,
+)
 from pcr_service.settings import Settings
+from pcr_service.storage.upkeep import upkeep
 
 _PROBLEM_CONTENT = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+_BEARER = {
+    "type": "http",
+    "scheme": "bearer",
+    "description": "One of PCR_API_KEYS. A service that has none needs no key.",
+}
 
 
 class _Application(FastAPI):
+    def __init__(self, settings: Settings, **options: Any) -> None:
+        super().__init__(**options)
+        self._settings = settings
+
+    def all_routes(self) -> dict[str, Route | Mount]:
+        """By template, as in `/models/{model_id}`."""
+        routes = (context.original_route for context in iter_route_contexts(self.routes))
+        return {route.path_format: route for route in routes if isinstance(route, Route | Mount)}
+
+    def build_middleware_stack(self) -> ASGIApp:
+        """From the inside out. `Observe` answers for errors, in place of FastAPI's own layers."""
+        settings, routes = self._settings, self.all_routes()
+        app: ASGIApp = AsyncExitStackMiddleware(self.router)
+        app = Shortcut(app, cast(JsonBodyRoute, routes["/predict"]))
+        app = LimitBodies(
+            app, max_bytes=settings.max_body_bytes, memory_bytes=body_memory(settings)
+        )
+        if settings.api_keys:
+            app = RequireKey(app, settings.api_keys)
+        else:
+            app = RefuseOtherSites(app, settings.allowed_hosts)
+        app = Observe(app, {template: route.path_regex for template, route in routes.items()})
+        if settings.root_path:
+            app = Prefix(app, settings.root_path)
+
+        def by_protocol(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+            return (self.router if scope["type"] == "lifespan" else app)(scope, receive, send)
+
+        return by_protocol
+
     def openapi(self) -> dict[str, Any]:
-        # FastAPI collects a schema only where it can also declare it as application/json.
         document = super().openapi()
+        # FastAPI collects a schema only where it can also declare it as application/json.
         document["components"]["schemas"]["Problem"] = problems.Problem.model_json_schema()
+        document["components"]["securitySchemes"] = {"bearer": _BEARER}
+        for path, operations in document["paths"].items():
+            for operation in operations.values():
+                operation["security"] = [{"bearer": []}] if paths.needs_key(path) else []
         return document
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
-    """Build the application. It reads the environment and opens its store only when started."""
+    """Build the application. It opens its store only when started."""
+    settings = settings or Settings()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Resources]]:
-        yield {"resources": Resources(settings or Settings())}
+        shutdown.notice_sigterm()
+        resources = Resources(settings)
+        with upkeep(resources.whole_store, resources.cache.references):
+            yield {"resources": resources}
 
     app = _Application(
+        settings,
         title="pcr-service",
         summary="Principal component regression: fit a model, store it, and predict with it.",
         version="1.0.0",  # of the API, which changes less often than the package
@@ -47,9 +113,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
             "5XX": {"description": "The service failed.", "content": _PROBLEM_CONTENT},
         },
     )
-    problems.handle_errors(app)
     # Routes are matched in order, so the busiest come first.
-    for routes in (regression, fits, tables, models, datasets, health, report, nsca):
+    for routes in (regression, fits, tables, models, aliases, datasets, health, report, nsca):
         app.include_router(routes.router)
     docs.serve_docs(app)
+    check_prefix(settings.root_path, app.all_routes())
     return app

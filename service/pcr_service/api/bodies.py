@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar, get_type_hints
 
 import jiter
+import psutil
 from anyio import to_thread
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
@@ -14,11 +15,15 @@ from pydantic_core import to_json
 from pcr_service.api.resources import resources_of
 from pcr_service.api.validation import explain
 from pcr_service.errors import BodyTooLargeError, InvalidJsonError, shorten
+from pcr_service.settings import Settings
 
 # About a millisecond of parsing. Below this, a hop to a thread is a large part of the cost.
-_LARGEST_INLINE_BODY = 128 * 1024
+LARGEST_INLINE_BODY = 128 * 1024
 
-# For `openapi_extra`. Declared as a parameter, the body would be read with no limit on its size.
+# What a value, a list, an object and half a string cost once they are parsed.
+_BYTES_PER_MARK = {b",": 48, b"[": 96, b"{": 192, b'"': 48}
+
+# For `openapi_extra`. Declared as a parameter, the body would be read by its content type.
 FILE_BODY = {
     "requestBody": {
         "description": "The bytes of a CSV, TSV, XLSX, Parquet or Arrow file.",
@@ -34,7 +39,7 @@ class JsonBodyRoute(APIRoute):
     """A route for `async def endpoint(body: Schema, request: Request, *path_params) -> Response`.
 
     FastAPI still documents the route from that signature, but the body is read here: as JSON
-    whatever its content type, up to the size limit, and off the event loop when it is large.
+    whatever its content type, and off the event loop when it is large.
     """
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -66,27 +71,33 @@ def parse(data: bytes, schema: type[Body]) -> Body:
         raise explain(error.errors(), document, schema.model_fields) from None
 
 
+async def read_body(request: Request) -> bytes:
+    """Unlike `request.body()`, this does not keep the bytes for as long as the request lasts."""
+    return b"".join([chunk async for chunk in request.stream()])
+
+
+def body_memory(settings: Settings) -> int:
+    """This worker's share of the memory for bodies that are arriving or being parsed."""
+    return (settings.body_memory_bytes or psutil.virtual_memory().total // 3) // settings.workers
+
+
 async def _receive(request: Request, schema: type[Body]) -> Body:
     data = await read_body(request)
-    if len(data) <= _LARGEST_INLINE_BODY:
+    if len(data) <= LARGEST_INLINE_BODY:
         return parse(data, schema)
-    return await to_thread.run_sync(parse, data, schema)
+    resources = resources_of(request)
+    return await to_thread.run_sync(
+        _parse_large, data, schema, resources.settings, limiter=resources.parse_slot
+    )
 
 
-async def read_body(request: Request) -> bytes:
-    limit = resources_of(request).settings.max_body_bytes
-    _check_size(int(request.headers.get("content-length", 0)), limit)
-    chunks, size = [], 0
-    async for chunk in request.stream():
-        size += len(chunk)
-        _check_size(size, limit)  # a chunked body declares no length
-        chunks.append(chunk)
-    return b"".join(chunks)
-
-
-def _check_size(size: int, limit: int) -> None:
-    if size > limit:
+def _parse_large(data: bytes, schema: type[Body], settings: Settings) -> Body:
+    """As Python's objects, JSON takes from 3 to 30 times its size, so size is no guide."""
+    limit = body_memory(settings)
+    needed = len(data) + sum(data.count(mark) * cost for mark, cost in _BYTES_PER_MARK.items())
+    if needed > limit:
         raise BodyTooLargeError(
-            f"The body has at least {size:,} bytes, and the limit is {limit:,}. "
-            "Send fewer rows, or raise PCR_MAX_BODY_BYTES."
+            f"Parsing this JSON would take about {needed:,} bytes, and the limit is {limit:,}. "
+            "Upload the table to /datasets, send fewer rows, or raise PCR_BODY_MEMORY_BYTES."
         )
+    return parse(data, schema)

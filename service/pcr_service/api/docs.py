@@ -5,19 +5,18 @@ from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
-_PAGE = "/docs"
-_ASSETS = "/docs/assets"
+from pcr_service.api.paths import DOCS_ASSETS, DOCS_PAGE
 
 
 def serve_docs(app: FastAPI) -> None:
     app.add_route("/", _go_to_docs, include_in_schema=False)
-    app.add_route(_PAGE, _show_docs, include_in_schema=False)
+    app.add_route(DOCS_PAGE, _show_docs, include_in_schema=False)
     # Only the package's files: its own factory cannot build a subclass of FastAPI.
-    app.mount(_ASSETS, StaticFiles(packages=[("fastapi_offline", "static")]))
+    app.mount(DOCS_ASSETS, StaticFiles(packages=[("fastapi_offline", "static")]))
 
 
 async def _go_to_docs(request: Request) -> Response:
-    return RedirectResponse(_prefix(request) + _PAGE)
+    return RedirectResponse(_prefix(request) + DOCS_PAGE)
 
 
 async def _show_docs(request: Request) -> Response:
@@ -25,9 +24,9 @@ async def _show_docs(request: Request) -> Response:
     return get_swagger_ui_html(
         title=f"{request.app.title} API",
         openapi_url=prefix + request.app.openapi_url,
-        swagger_js_url=f"{prefix}{_ASSETS}/swagger-ui-bundle.js",
-        swagger_css_url=f"{prefix}{_ASSETS}/swagger-ui.css",
-        swagger_favicon_url=f"{prefix}{_ASSETS}/favicon.png",
+        swagger_js_url=f"{prefix}{DOCS_ASSETS}/swagger-ui-bundle.js",
+        swagger_css_url=f"{prefix}{DOCS_ASSETS}/swagger-ui.css",
+        swagger_favicon_url=f"{prefix}{DOCS_ASSETS}/favicon.png",
         swagger_ui_parameters={"tryItOutEnabled": True, "defaultModelsExpandDepth": 0},
     )
 

@@ -1,13 +1,14 @@
 """The one mapping from errors to HTTP statuses. Every error is an RFC 9457 problem document."""
 
-from collections.abc import Mapping
+import logging
 from http import HTTPStatus
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import Scope
 
 from pcr_core import PcrError, UnknownFormatError
 from pcr_service import errors
@@ -21,6 +22,7 @@ _STATUSES: dict[type[Exception], int] = {
     errors.UnauthorizedError: 401,
     errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
+    errors.BodyTimeoutError: 408,
     errors.ConflictError: 409,
     errors.BodyTooLargeError: 413,
     errors.TableTooLargeError: 413,
@@ -28,11 +30,13 @@ _STATUSES: dict[type[Exception], int] = {
     errors.TableError: 422,
     errors.RefusedError: 422,
     PcrError: 422,
-    errors.DamagedError: 500,
+    errors.ServiceError: 500,
     UnknownFormatError: 500,
     errors.UnavailableError: 503,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+
+_log = logging.getLogger(__name__)
 
 
 class Problem(BaseModel):
@@ -54,51 +58,40 @@ class Problem(BaseModel):
     )
 
 
-def handle_errors(app: FastAPI) -> None:
-    for error_class in _STATUSES:
-        app.exception_handler(error_class)(_known_error)
-    app.exception_handler(RequestValidationError)(_bad_parameter)
-    app.exception_handler(HTTPException)(_no_route)
-    app.exception_handler(ClientDisconnect)(_client_left)
-    app.exception_handler(Exception)(_unexpected_error)
+def answer(error: Exception, scope: Scope) -> tuple[Problem, Response]:
+    """Every error becomes a response here, whether a guard, the router or a route raised it."""
+    problem = _explain(error, scope)
+    headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(problem.status)
+    content = problem.model_dump_json(exclude_none=True)
+    return problem, Response(content, problem.status, headers, MEDIA_TYPE)
 
 
-async def _known_error(_: Request, error: errors.ServiceError | PcrError) -> Response:
-    status = next(_STATUSES[base] for base in type(error).__mro__ if base in _STATUSES)
-    return _problem(status, error.code, str(error), field=error.field, headers=_HEADERS.get(status))
+def _explain(error: Exception, scope: Scope) -> Problem:
+    match error:
+        case errors.ServiceError() | PcrError():
+            statuses = (_STATUSES[base] for base in type(error).__mro__ if base in _STATUSES)
+            return _problem(next(statuses), error.code, str(error), error.field)
+        case RequestValidationError():
+            # FastAPI starts each location with "query", which `explain` does not find and skips.
+            return _explain(explain(error.errors(), dict(Request(scope).query_params)), scope)
+        case HTTPException():
+            return _no_route(error, scope)
+        case ClientDisconnect():  # nobody reads this answer, but it is counted and logged
+            return _problem(400, "incomplete_body", "The connection closed before the body ended.")
+        case _:
+            _log.error("A request failed", exc_info=error)
+            detail = "The service failed. Its log has the cause, under this answer's X-Request-ID."
+            return _problem(500, "internal_error", detail)
 
 
-async def _bad_parameter(request: Request, error: RequestValidationError) -> Response:
-    # FastAPI starts each location with "query", a step that `explain` does not find and skips.
-    return await _known_error(request, explain(error.errors(), dict(request.query_params)))
-
-
-async def _no_route(request: Request, error: HTTPException) -> Response:
+def _no_route(error: HTTPException, scope: Scope) -> Problem:
     status = HTTPStatus(error.status_code)
     allowed = (error.headers or {}).get("Allow")
     way_out = f"It takes {allowed}." if allowed else "See /docs."
-    detail = f"No route answers {request.method} {errors.quote(request.scope['path'])}. {way_out}"
-    return _problem(status, status.name.lower(), detail, headers=error.headers)
+    detail = f"No route answers {scope['method']} {errors.quote(scope['path'])}. {way_out}"
+    return _problem(status, status.name.lower(), detail)
 
 
-async def _client_left(_: Request, __: ClientDisconnect) -> Response:
-    """Nobody reads this answer. Giving it keeps a traceback out of the log."""
-    return _problem(400, "incomplete_body", "The connection closed before the body ended.")
-
-
-async def _unexpected_error(_: Request, __: Exception) -> Response:
-    """Starlette raises the error again after this answer, and the server logs it."""
-    return _problem(500, "internal_error", "The service failed. Its log has the cause.")
-
-
-def _problem(
-    status: int,
-    code: str,
-    detail: str,
-    *,
-    field: str | None = None,
-    headers: Mapping[str, str] | None = None,
-) -> Response:
+def _problem(status: int, code: str, detail: str, field: str | None = None) -> Problem:
     title = HTTPStatus(status).phrase
-    problem = Problem(title=title, status=status, code=code, detail=detail, field=field)
-    return Response(problem.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
+    return Problem(title=title, status=status, code=code, detail=detail, field=field)

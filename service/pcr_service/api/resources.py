@@ -15,11 +15,16 @@ class Resources:
         self.table_limits = Limits(settings.max_table_cells, settings.max_unpacked_bytes)
         store = self.whole_store = open_store(settings)
         self.store, self.datasets = store.models, store.datasets
-        self.cache = ModelCache(self.store, settings.cache_bytes)
+        self.cache = ModelCache(store, settings.cache_bytes)
+        self.aliases = store.aliases
+        # Threads that requests stuck on the store cannot use up.
+        self.predict_slots = CapacityLimiter(40)
         # Apart from the general thread pool, so that waiting fits hold up no other request.
         self.fit_slots = CapacityLimiter(settings.max_concurrent_fits)
         # A table takes several times its file's size in memory while it is read.
         self.table_slots = CapacityLimiter(settings.max_concurrent_fits)
+        # Parsing holds the interpreter lock, so a second at once would only take more memory.
+        self.parse_slot = CapacityLimiter(1)
         # Plots are drawn one at a time, and waiting reports should not each hold a thread.
         self.report_slot = CapacityLimiter(1)
 

@@ -1,0 +1,1 @@
+"""Plain ASGI middleware. `api.app` gives the order."""
