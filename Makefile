@@ -8,7 +8,7 @@ RUNTIME := $(VENV)/.runtime-installed
 DEV := $(VENV)/.dev-installed
 BROWSER_TOOLS := $(VENV)/.browser-installed
 
-.PHONY: serve test test-browser test-packaging lint bench openapi
+.PHONY: serve test test-browser test-packaging test-s3 lint bench openapi
 
 serve: $(RUNTIME)
 	$(BIN)/pcr-service serve
@@ -22,6 +22,10 @@ test-browser: $(BROWSER_TOOLS)
 test-packaging: $(DEV)
 	$(BIN)/pytest tests/packaging
 
+# Needs SeaweedFS: `weed` on PATH.
+test-s3: $(DEV)
+	$(BIN)/pytest tests/s3
+
 lint: $(DEV)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -32,6 +36,11 @@ lint: $(DEV)
 bench: $(DEV)
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ROWS)
 	$(if $(ROWS),,$(BIN)/python -m benchmarks.upload)
+
+# Writes 4 GB under TMPDIR, and deletes it afterwards.
+.PHONY: bench-stream
+bench-stream: $(DEV)
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks.stream
 
 openapi: $(RUNTIME)
 	$(BIN)/python -m pcr_service.api.openapi > openapi/openapi.json

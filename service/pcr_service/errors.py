@@ -142,6 +142,10 @@ class AliasDamagedError(DamagedError):
     code, noun = "alias_damaged", "alias"
 
 
+class JobDamagedError(DamagedError):
+    code, noun = "job_damaged", "job"
+
+
 class ConfigurationError(Exception):
     """The service cannot start as it is set up. The message is for the operator."""
 

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import time
 from datetime import UTC, datetime, timedelta
 
 ID_PATTERN = "^[0-9a-f]{32}$"
@@ -13,6 +14,11 @@ def new_id(created_at: datetime) -> str:
     """14 digits of microseconds since the epoch, then 18 random ones."""
     microseconds = (created_at - _EPOCH) // timedelta(microseconds=1)
     return f"{microseconds:014x}{secrets.token_hex(9)}"
+
+
+def seconds_since(item_id: str) -> float:
+    """How long ago an id was made."""
+    return time.time() - int(item_id[:14], 16) / 1e6
 
 
 def is_id(text: str) -> bool:

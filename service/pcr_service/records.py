@@ -19,6 +19,9 @@ from pcr_core.spec import MethodSpec
 ModelId = Annotated[
     str, Field(description="The model's id.", examples=["064135a1c2d3e49f3b7a60c4d81e25f7"])
 ]
+ModelReference = Annotated[
+    str, Field(description="A model's id, or an alias.", examples=["production"])
+]
 
 
 class Record(BaseModel):

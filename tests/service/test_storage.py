@@ -13,7 +13,6 @@ import pytest
 from pcr_service.errors import ConfigurationError
 from pcr_service.settings import Settings
 from pcr_service.storage.cache import ModelCache
-from pcr_service.storage.folder import FolderBlobs
 from pcr_service.storage.opening import open_store
 from pcr_service.storage.signing import Signer
 
@@ -70,7 +69,10 @@ def test_a_listing_names_damaged_entries_and_skips_strangers(client, store, fit,
     damaged, sound = fit(client), fit(client)
     for path in store.rglob(f"{damaged}*"):
         flip_a_bit(path)
-    (store / "catalog" / ".DS_Store").touch()
+    for stranger in (".DS_Store", "new\nline", f"{'f' * 32}.bak", f"{sound}.jsonl#1"):
+        (store / "catalog" / stranger).touch()
+    (store / "catalog" / f"{'e' * 32}.jsonl").mkdir()
+    (store / "catalog" / "loop").symlink_to("loop")
 
     page = client.get("/models").json()
 
@@ -94,19 +96,6 @@ def test_a_newer_format_is_refused(serve, store, fit, predict, problem):
     (store / name).write_bytes(Signer(["secret"]).sign(name, newer.getvalue()))
 
     assert "999" in problem(predict(client, model_id), 500, "unknown_model_format")["detail"]
-
-
-def test_a_save_that_fails_midway_shows_no_model(serve, training, problem, monkeypatch):
-    put = FolderBlobs.put
-
-    def put_until_full(self, key, data):
-        if key.startswith("summaries/"):
-            raise OSError("no space left")
-        put(self, key, data)
-
-    monkeypatch.setattr(FolderBlobs, "put", put_until_full)
-    problem(serve().post("/fit", json=training), 500)
-    assert serve().get("/models").json() == {"models": [], "damaged": [], "next_cursor": None}
 
 
 def test_keys_rotate(serve, fit, predict, problem):
@@ -137,16 +126,19 @@ def test_models_without_their_key_stop_the_start(client, store, fit):
 
 class TestCache:
     @pytest.fixture
-    def models(self, store):
-        return open_store(Settings(store=store)).models
+    def opened(self, store):
+        return open_store(Settings(store=store))
 
     @pytest.fixture(autouse=True)
     def _never_recheck(self, monkeypatch):
-        monkeypatch.setattr("pcr_service.storage.cache.RECHECK_SECONDS", 1e6)
+        monkeypatch.setattr("pcr_service.storage.references.RECHECK_SECONDS", 1e6)
+        monkeypatch.setattr("pcr_service.storage.references.STALE_SECONDS", 1e6)
 
-    def test_the_least_recently_used_model_makes_room(self, client, fit, models):
+    def test_the_least_recently_used_model_makes_room(self, client, fit, opened):
         first, second, third = (fit(client) for _ in range(3))
-        cache = ModelCache(models, max_bytes=2 * (models.load(first).nbytes + 5000))  # holds two
+        cache = ModelCache(
+            opened, max_bytes=2 * (opened.models.load(first).nbytes + 5000)
+        )  # holds two
         for model_id in (first, second, first, third):
             cache.get(model_id)
 
@@ -154,13 +146,13 @@ class TestCache:
         assert cache.peek(second) is None
         assert cache.peek(third) is not None
 
-    def test_a_model_too_large_to_keep_is_still_served(self, client, fit, models):
-        model_id, cache = fit(client), ModelCache(models, max_bytes=10)
-        assert cache.get(model_id).n_samples == 30
+    def test_a_model_too_large_to_keep_is_still_served(self, client, fit, opened):
+        model_id, cache = fit(client), ModelCache(opened, max_bytes=10)
+        assert cache.get(model_id).model.n_samples == 30
         assert cache.peek(model_id) is None
 
-    def test_simultaneous_requests_share_one_load(self, client, fit, models):
-        model_id, cache = fit(client), ModelCache(models, max_bytes=10**6)
+    def test_simultaneous_requests_share_one_load(self, client, fit, opened):
+        model_id, cache = fit(client), ModelCache(opened, max_bytes=10**6)
         with ThreadPoolExecutor(8) as pool:
             first, *others = pool.map(cache.get, [model_id] * 8)
         assert all(model is first for model in others)

@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -10,13 +11,13 @@ from obstore.store import S3Store
 
 from pcr_service.errors import StoreUnavailableError
 from pcr_service.storage.blobs import Blobs
-from pcr_service.storage.faults import reported
+from pcr_service.storage.faults import Operation, reported
 from pcr_service.storage.s3 import open_s3
 
 PATIENCE_SECONDS = 3.0
 _UPLOAD_SECONDS = 120.0
 _LARGEST_QUICK_UPLOAD = 2**20
-_WAIT_FOR_PROBE_SECONDS = 0.5
+_HEALTHY_PROBE_SECONDS = 0.5
 
 
 class BucketBlobs(Blobs):
@@ -31,6 +32,7 @@ class BucketBlobs(Blobs):
         self._patient_bucket = open_s3(url, patience_seconds=_UPLOAD_SECONDS)
         self._in_doubt = False
         self._probing = threading.Lock()
+        self._probe_due = 0.0
 
     def put(self, key: str, data: bytes | memoryview) -> None:
         with self._faults("write"):
@@ -88,7 +90,7 @@ class BucketBlobs(Blobs):
         self._probe()  # a missing bucket, or a proxy with no server behind it, gives 404 too
 
     @contextmanager
-    def _faults(self, operation: str) -> Iterator[None]:
+    def _faults(self, operation: Operation) -> Iterator[None]:
         with reported(operation):
             try:
                 if self._in_doubt:
@@ -100,10 +102,12 @@ class BucketBlobs(Blobs):
         self.reached = True
 
     def _settle_doubt(self) -> None:
-        if not self._probing.acquire(timeout=_WAIT_FOR_PROBE_SECONDS):
+        """Wait for another caller's probe only as long as a bucket in good order would take."""
+        if not self._probing.acquire(timeout=max(self._probe_due - time.monotonic(), 0)):
             raise StoreUnavailableError
         try:
             if self._in_doubt:
+                self._probe_due = time.monotonic() + _HEALTHY_PROBE_SECONDS
                 self._probe()
                 self._in_doubt = False
         finally:

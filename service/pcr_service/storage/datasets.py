@@ -45,9 +45,9 @@ class DatasetStore(Shelf):
     damaged = DatasetDamagedError
 
     def save(self, table: Table, summary: DatasetSummary) -> None:
-        self._blobs.put(_TABLE.format(summary.dataset_id), _to_parquet(table))
-        self._write_record(_SUMMARY, summary.dataset_id, summary)
-        self._write_record(self.entry_file, summary.dataset_id, DatasetEntry.of(summary))
+        with self._saving(summary.dataset_id, DatasetEntry.of(summary)):
+            self._blobs.put(_TABLE.format(summary.dataset_id), _to_parquet(table))
+            self._write_record(_SUMMARY, summary.dataset_id, summary)
 
     def load(self, dataset_id: str) -> Table:
         data = self._read(_TABLE, dataset_id)

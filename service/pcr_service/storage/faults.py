@@ -3,17 +3,26 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Literal, get_args
 
+from pcr_service import metrics
 from pcr_service.errors import StoreError
+
+Operation = Literal["read", "write", "delete"]
 
 _log = logging.getLogger(__name__)
 
+for _operation in get_args(Operation):  # a counter that is born at 1 shows no increase
+    metrics.STORE_FAULTS.labels(_operation)
+
 
 @contextmanager
-def reported(operation: str) -> Iterator[None]:
+def reported(operation: Operation) -> Iterator[None]:
     try:
         yield
     except StoreError as error:
-        if error.__cause__:
-            _log.warning("The store failed to %s: %s", operation, error.__cause__)
+        metrics.STORE_FAULTS.labels(operation).inc()
+        if error.__cause__:  # obstore follows its first line with a dump of its own structures
+            cause = str(error.__cause__).partition("\n")[0]
+            _log.warning("The store failed to %s: %s", operation, cause)
         raise

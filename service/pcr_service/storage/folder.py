@@ -14,10 +14,10 @@ from pathlib import Path
 
 from pcr_service.errors import StoreFullError, StoreUnavailableError
 from pcr_service.storage.blobs import Blobs
-from pcr_service.storage.faults import reported
+from pcr_service.storage.faults import Operation, reported
 
 _NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
-_ABANDONED_SECONDS = 600
+ABANDONED_SECONDS = 600
 
 
 class FolderBlobs(Blobs):
@@ -60,7 +60,7 @@ class FolderBlobs(Blobs):
     def sweep(self) -> None:
         for key in self.keys(self._staging.name):
             with self._faults("delete"), self._if_present():
-                if time.time() - (self._root / key).stat().st_mtime > _ABANDONED_SECONDS:
+                if time.time() - (self._root / key).stat().st_mtime > ABANDONED_SECONDS:
                     (self._root / key).unlink()
 
     def _publish(
@@ -91,7 +91,7 @@ class FolderBlobs(Blobs):
         self._root.stat()  # a file is absent only if the store is not
 
     @contextmanager
-    def _faults(self, operation: str) -> Iterator[None]:
+    def _faults(self, operation: Operation) -> Iterator[None]:
         with reported(operation):
             try:
                 yield

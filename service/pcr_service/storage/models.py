@@ -39,13 +39,13 @@ class ModelStore(Shelf):
     ) -> None:
         model_id, state = summary.model_id, io.BytesIO()
         joblib.dump(model.to_state(), state)
-        self._write_signed(_STATE, model_id, state.getvalue())
-        if table_facts:
-            encoding, row_labels = table_facts
-            self._write_record(_ENCODING, model_id, encoding)
-            self._write_record(_ROW_LABELS, model_id, row_labels)
-        self._write_record(_SUMMARY, model_id, summary)
-        self._write_record(self.entry_file, model_id, ModelEntry.of(summary))
+        with self._saving(model_id, ModelEntry.of(summary)):
+            self._write_signed(_STATE, model_id, state.getvalue())
+            if table_facts:
+                encoding, row_labels = table_facts
+                self._write_record(_ENCODING, model_id, encoding)
+                self._write_record(_ROW_LABELS, model_id, row_labels)
+            self._write_record(_SUMMARY, model_id, summary)
 
     def load(self, model_id: str) -> Model:
         return Model.from_state(joblib.load(io.BytesIO(self._read_signed(_STATE, model_id))))

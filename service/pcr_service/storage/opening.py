@@ -7,10 +7,12 @@ from obstore.exceptions import BaseError
 
 from pcr_service.errors import ConfigurationError, StoreError
 from pcr_service.settings import Settings
+from pcr_service.storage.aliases import AliasStore
 from pcr_service.storage.blobs import Blobs
 from pcr_service.storage.bucket import BucketBlobs
 from pcr_service.storage.datasets import DatasetStore
 from pcr_service.storage.folder import FolderBlobs
+from pcr_service.storage.jobs import JobStore
 from pcr_service.storage.models import ModelStore
 from pcr_service.storage.signing import Signer, create_key_file
 
@@ -21,6 +23,8 @@ class Store:
     signer: Signer
     models: ModelStore
     datasets: DatasetStore
+    aliases: AliasStore
+    jobs: JobStore
 
 
 def open_store(settings: Settings) -> Store:
@@ -30,7 +34,9 @@ def open_store(settings: Settings) -> Store:
         blobs, signer = _open_folder(settings.store, keys)
     else:
         blobs, signer = _open_bucket(settings.store, keys)
-    return Store(blobs, signer, ModelStore(blobs, signer), DatasetStore(blobs, signer))
+    models, datasets = ModelStore(blobs, signer), DatasetStore(blobs, signer)
+    aliases = AliasStore(blobs, signer, models)
+    return Store(blobs, signer, models, datasets, aliases, JobStore(blobs, signer))
 
 
 def font_cache(settings: Settings) -> Path | None:

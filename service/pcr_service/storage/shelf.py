@@ -1,18 +1,21 @@
 """What models and datasets share: each is a few files named by its id, written once.
 
 An item exists exactly when its catalog entry does. That entry is written last and removed first,
-so a crash never leaves half an item in view.
+so a crash never leaves half an item in view. A claim marks the files that it may leave unseen.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import ClassVar, TypeVar
 
 from pydantic import ValidationError
 
-from pcr_service.errors import DamagedError, NotFoundError
+from pcr_service.errors import DamagedError, NotFoundError, StoreUnavailableError
 from pcr_service.ids import is_id
 from pcr_service.records import Record
 from pcr_service.storage.blobs import Blobs
+from pcr_service.storage.claims import Claims
 from pcr_service.storage.signing import Signer
 
 R = TypeVar("R", bound=Record)
@@ -27,11 +30,13 @@ class Shelf:
     def __init__(self, blobs: Blobs, signer: Signer) -> None:
         self._blobs = blobs
         self._signer = signer
+        self._claims = Claims(blobs)
 
     @classmethod
     def ids_in(cls, blobs: Blobs) -> list[str]:
         keys = blobs.keys(str(PurePosixPath(cls.entry_file).parent))
-        return sorted(filter(is_id, {PurePosixPath(key).stem for key in keys}), reverse=True)
+        stems = {PurePosixPath(key).stem for key in keys if key.endswith(".jsonl")}
+        return sorted(filter(is_id, stems), reverse=True)
 
     def ids(self) -> list[str]:
         """Every item's id, newest first."""
@@ -44,8 +49,31 @@ class Shelf:
 
     def delete(self, item_id: str) -> None:
         self.require(item_id)
+        with self._claims.hold(item_id, "delete"):
+            self.remove(item_id)
+
+    def remove(self, item_id: str) -> None:
+        """Remove whatever there is of an item, for a caller that holds a claim on it."""
         for file in (self.entry_file, *self.other_files):
             self._blobs.delete(file.format(item_id))
+
+    def remove_if_unlisted(self, item_id: str) -> None:
+        if not self._blobs.exists(self.entry_file.format(item_id)):
+            self.remove(item_id)
+
+    @contextmanager
+    def _saving(self, item_id: str, entry: Record) -> Iterator[None]:
+        """Write an item's other files in this block. Its entry follows, if they all were."""
+        with self._claims.hold(item_id, "save") as claim:
+            try:
+                yield
+                claim.confirm()
+                self._write_record(self.entry_file, item_id, entry)
+            except StoreUnavailableError:
+                raise  # the entry may yet land, so its files must stay until the sweeper knows
+            except BaseException:
+                self.remove(item_id)
+                raise
 
     def _write_signed(self, file: str, item_id: str, payload: bytes) -> None:
         key = file.format(item_id)
@@ -55,9 +83,10 @@ class Shelf:
         self._write_signed(file, item_id, record.model_dump_json().encode())
 
     def _read(self, file: str, item_id: str) -> bytes:
-        self.require(item_id)
         key = file.format(item_id)
-        data = self._blobs.get(key)
+        if file != self.entry_file:
+            self.require(item_id)
+        data = self._blobs.get(key) if is_id(item_id) else None
         if data is None:
             self.require(item_id)  # a deletion under way is not damage
             raise self.damaged(item_id, f"{key} is missing")

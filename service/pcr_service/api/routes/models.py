@@ -10,7 +10,7 @@ from pcr_service.api.schemas.stored import ModelComponents, PageQuery
 from pcr_service.records import ModelPage, ModelSummary
 from pcr_service.use_cases import catalog
 
-ModelIdInPath = Annotated[str, Path(description="The id that the fit gave.")]
+ModelIdInPath = Annotated[str, Path(description="The id that the fit gave, or an alias.")]
 
 router = APIRouter(prefix="/models", tags=["models"])
 
@@ -25,19 +25,20 @@ def list_models(query: Annotated[PageQuery, Query()], request: Request) -> Respo
 @router.get("/{model_id}", response_model=ModelSummary)
 def get_model(model_id: ModelIdInPath, request: Request) -> Response:
     """Get the summary that the fit gave."""
-    return json_response(resources_of(request).store.summary(model_id))
+    resources = resources_of(request)
+    return json_response(resources.store.summary(resources.aliases.resolve(model_id)))
 
 
 @router.delete("/{model_id}", status_code=204)
 def delete_model(model_id: ModelIdInPath, request: Request) -> Response:
-    """Delete a model, even a damaged one. Other workers stop serving it within about a second."""
+    """Delete a model that no alias points to. Other workers follow within about a second."""
     resources = resources_of(request)
-    catalog.delete_model(resources.store, resources.cache, model_id)
+    catalog.delete_model(resources.aliases, resources.cache, model_id)
     return Response(status_code=204)
 
 
 @router.get("/{model_id}/components", response_model=ModelComponents)
 def get_components(model_id: ModelIdInPath, request: Request) -> Response:
     """Get the eigenvalues, loadings and training scores of the kept components."""
-    model = resources_of(request).cache.get(model_id)
-    return json_response(ModelComponents.of(model, model_id))
+    loaded = resources_of(request).cache.get(model_id)
+    return json_response(ModelComponents.of(loaded.model, loaded.model_id))

@@ -10,6 +10,7 @@ from pcr_service.api.routes.models import ModelIdInPath
 from pcr_service.api.schemas.evaluate import EvaluateRequest
 from pcr_service.api.schemas.predict import PredictRequest, PredictResponse
 from pcr_service.records import Evaluation
+from pcr_service.storage.cache import LoadedModel
 from pcr_service.use_cases import evaluating, predicting
 
 # Up to this many operations, predicting takes less time than handing the work to a thread.
@@ -23,12 +24,11 @@ router = APIRouter(tags=["regression"], route_class=JsonBodyRoute)
 async def predict(body: PredictRequest, request: Request) -> Response:
     """Predict each of a stored model's targets for new rows."""
     resources = resources_of(request)
-    cache = resources.cache
-    model = cache.peek(body.model_id) or await to_thread.run_sync(cache.get, body.model_id)
-    if _is_cheap(model, body):
-        return _predict(resources, model, body)
-    limiter = resources.table_slots if body.dataset else None
-    return await to_thread.run_sync(_predict, resources, model, body, limiter=limiter)
+    loaded = resources.cache.peek(body.model_id) or await _load(resources, body.model_id)
+    if _is_cheap(loaded.model, body):
+        return _predict(resources, loaded, body)
+    limiter = resources.table_slots if body.dataset else resources.predict_slots
+    return await to_thread.run_sync(_predict, resources, loaded, body, limiter=limiter)
 
 
 @router.post("/models/{model_id}/evaluate", response_model=Evaluation)
@@ -39,6 +39,11 @@ async def evaluate(body: EvaluateRequest, request: Request, model_id: ModelIdInP
     return await to_thread.run_sync(_evaluate, resources, model_id, body, limiter=limiter)
 
 
+async def _load(resources: Resources, reference: str) -> LoadedModel:
+    limiter = resources.predict_slots if resources.cache.holds(reference) else None
+    return await to_thread.run_sync(resources.cache.get, reference, limiter=limiter)
+
+
 def _is_cheap(model: Model, body: PredictRequest) -> bool:
     if body.X is None:
         return False
@@ -47,12 +52,10 @@ def _is_cheap(model: Model, body: PredictRequest) -> bool:
     return len(body.X) * passes * per_row <= _MOST_INLINE_OPERATIONS
 
 
-def _predict(resources: Resources, model: Model, body: PredictRequest) -> Response:
+def _predict(resources: Resources, loaded: LoadedModel, body: PredictRequest) -> Response:
+    model = loaded.model
     if dataset := body.dataset:
-        encoding, table = (
-            resources.store.encoding(body.model_id),
-            resources.datasets.load(dataset.id),
-        )
+        encoding, table = loaded.encoding, resources.datasets.load(dataset.id)
         prediction = predicting.predict_table(
             model, encoding, table, level=body.interval, include=body.include
         )
@@ -60,13 +63,14 @@ def _predict(resources: Resources, model: Model, body: PredictRequest) -> Respon
         prediction = predicting.predict_arrays(
             model, body.matrix(), body.feature_names, level=body.interval, include=body.include
         )
-    return json_response(PredictResponse.of(prediction, model, body.model_id))
+    return json_response(PredictResponse.of(prediction, model, loaded.model_id))
 
 
-def _evaluate(resources: Resources, model_id: str, body: EvaluateRequest) -> Response:
-    model = resources.cache.get(model_id)
+def _evaluate(resources: Resources, reference: str, body: EvaluateRequest) -> Response:
+    loaded = resources.cache.get(reference)
+    model = loaded.model
     if dataset := body.dataset:
-        encoding, table = resources.store.encoding(model_id), resources.datasets.load(dataset.id)
+        encoding, table = loaded.encoding, resources.datasets.load(dataset.id)
         return json_response(evaluating.evaluate_table(model, encoding, table, dataset.targets))
     return json_response(
         evaluating.evaluate_arrays(model, body.matrix(), body.named_targets(), body.feature_names)

@@ -20,9 +20,10 @@ async def get_report(model_id: ModelIdInPath, request: Request) -> HTMLResponse:
     return HTMLResponse(page)
 
 
-def _page(resources: Resources, model_id: str) -> str:
+def _page(resources: Resources, reference: str) -> str:
+    model_id = resources.aliases.resolve(reference)
     return render_report(
-        resources.cache.get(model_id),
+        resources.cache.get(model_id).model,
         resources.store.summary(model_id),
         resources.store.row_labels(model_id),
         cache_folder=font_cache(resources.settings),

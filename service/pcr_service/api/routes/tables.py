@@ -11,6 +11,7 @@ from pcr_service.api.resources import Resources, resources_of
 from pcr_service.api.routes.models import ModelIdInPath
 from pcr_service.api.schemas.predict import PredictTableQuery
 from pcr_service.tables.reading import read_table
+from pcr_service.tables.samples import needs_of
 from pcr_service.tables.writing import OutputFormat, write_table
 from pcr_service.use_cases import predicting
 
@@ -56,8 +57,9 @@ async def predict_table(
 def _predict(
     resources: Resources, model_id: str, data: bytes, query: PredictTableQuery, media_type: str
 ) -> bytes:
-    model, encoding = resources.cache.get(model_id), resources.store.encoding(model_id)
-    table, _ = read_table(data, query, resources.table_limits)
+    loaded = resources.cache.get(model_id)
+    model, encoding = loaded.model, loaded.encoding
+    table, _ = read_table(data, query, resources.table_limits, needs_of(model, encoding))
     prediction = predicting.predict_table(
         model, encoding, table, level=query.interval, include=query.include
     )

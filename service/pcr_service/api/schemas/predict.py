@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from pcr_core import Model
 from pcr_core.distances import Distances
 from pcr_service.api.schemas.samples import SamplesRequest
-from pcr_service.records import ModelId
+from pcr_service.records import ModelId, ModelReference
 from pcr_service.tables.grid import Floats
 from pcr_service.tables.options import ReadOptions
 from pcr_service.use_cases.predicting import Extra, Prediction
@@ -26,7 +26,7 @@ class PredictRequest(SamplesRequest):
         },
     )
 
-    model_id: ModelId
+    model_id: ModelReference
     interval: Annotated[_Level, Field(strict=True)] | None = Field(
         default=None, description=_INTERVAL
     )
