@@ -148,6 +148,28 @@ def test_one_row_is_read_by_the_models_types(client, fit_file):
     assert float(row["fat"]) == pytest.approx(3, abs=0.2)
 
 
+def test_digits_keep_their_spelling_where_the_model_had_text(client, fit_file):
+    columns = {"flask": LABELS, "a": X[:, 0], "lot": ["1.1", "1.10", "x"] * 8}
+    summary = fit_file(as_csv(columns | {"fat": X[:, 0] + [0, 5, 9] * 8}), {"factors": ["lot"]})
+    route = f"/models/{summary.json()['model_id']}/predict-table"
+    [row] = rows_of(client.post(route, content="flask,a,lot\n007,0,1.10\n"))
+    assert (row["flask"], float(row["fat"])) == ("007", pytest.approx(5))
+
+
+def test_faults_in_extra_columns_do_not_stop_a_prediction(client, model_id):
+    route = f"/models/{model_id}/predict-table"
+    plain = "a,b,League,site\n2,0,N,EU\n1,0,N,EU\n"
+    extra = "a,b,League,site,n,n,n\n2,0,N,EU,x,x,x\n1,0,N,EU,4,4,4\n"
+    expected, got = (rows_of(client.post(route, content=each)) for each in (plain, extra))
+    assert [row["fat"] for row in got] == [row["fat"] for row in expected]
+
+
+def test_numbers_taken_for_labels_get_a_notice(fit_file):
+    content = as_csv({"dose": range(24), "a": X[:, 0], "fat": X[:, 0]})
+    assert '"dose"' in fit_file(content).json()["notices"][0]["message"]
+    assert fit_file(content, {"features": ["dose", "a"]}).json()["feature_names"] == ["dose", "a"]
+
+
 @pytest.mark.parametrize(
     ("choice", "features"),
     [
@@ -211,10 +233,11 @@ def test_refused_fits(client, fit_file, problem, cells, choice, code, words):
     ("content", "code", "words"),
     [
         (as_csv(site=(3, "AF")), "unknown_level", '"AF" at row 5'),
+        (as_csv(site=(3, "Na")), "unknown_level", '"Na" at row 5'),
         (as_csv(League=(3, "B")), "unknown_level", '"A", "N"'),
         ("a,b,site\n1,2,EU\n", "missing_feature", 'lacks "League"'),
     ],
-    ids=["level", "level of two", "column"],
+    ids=["level", "level in another case", "level of two", "column"],
 )
 def test_refused_predictions(client, model_id, problem, content, code, words):
     response = client.post(f"/models/{model_id}/predict-table", content=content)

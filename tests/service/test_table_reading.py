@@ -60,6 +60,9 @@ SAME_TABLE = {
     "cr": CLEAN.replace("\n", "\r"),
     "no final newline": CLEAN.strip(),
     "decomposed accent": CLEAN.replace("ë", "e\u0308"),
+    "spaces": CLEAN.replace(",,", ",NA,").replace(",", " "),
+    "World Bank gap": CLEAN.replace(",,", ",..,"),
+    "Eurostat gap": CLEAN.replace(",,", ",:,"),
     "padded": CLEAN.replace(",", " , "),
     "quoted after a space": CLEAN.replace(",°Brix", ', "°Brix"').replace(",7", ', "7"'),
     "empty rows": CLEAN.replace("\nb", "\n\n  \n,,\nb") + ",,\n\n",
@@ -144,12 +147,49 @@ def test_the_decimal_option_settles_a_doubt(mark, value):
         ("2024-01-01 2024-01-01 1/2/24 2024Q1", "date", True),
         ("1.5 oops 3 7", "mixed", False),
         ("1kg 2kg 3kg 4kg", "mixed", False),
+        ("nd nd nd 0.5 0.7", "mixed", False),
+        ("1.5D-03 2.5D-03 1.2±0.3", "mixed", False),
+        ("001.spc 002.spc", "text", True),
+        ("Jan-20 Jan-20 Feb-20", "date", True),
         ("NA NA NA NA", "empty", False),
     ],
 )
 def test_what_a_first_column_is_taken_for(cells, kind, is_label):
     table = read("a,b\n" + "".join(f"{cell},5\n" for cell in cells.split()))
     assert (table.types[0], table.labels == [0]) == (kind, is_label)
+
+
+@pytest.mark.parametrize(
+    ("data", "labels"),
+    [
+        ("date,x\n202001,5\n202002,3\n", [0]),
+        ("x,year\n5,1990\n3,1991\n", []),
+        ("period,x\n1.5,5\n2.5,3\n", []),
+        ("x,patient_id,PlotID,acid\n5,71,8,4\n3,12,6,9\n", [1, 2]),
+        ("x,site_id\n5,a\n3,a\n4,b\n", []),
+        ("x,Index,Id\n5,101.5,0.2\n3,99,0.4\n", []),
+        (",X,x\n1,1,5\n2,2,3\n", [0, 1]),
+    ],
+)
+def test_headings_tell_labels_from_features(data, labels):
+    assert read(data).labels == labels
+
+
+def test_a_bar_in_every_label_is_no_separator():
+    assert read("gene|id,x\nA|1,5\nB|2,3\n").spell(0) == ["A|1", "B|2"]
+
+
+def test_spaces_between_thousands_do_not_cut_a_lone_column():
+    assert read("mass\n1 200\n2 300\n").numbers.tolist() == [[1200, 2300]]
+
+
+def test_a_label_may_have_a_line_break():
+    assert read('a,x\n"one\ntwo",5\nthree,3\n').spell(0) == ["one two", "three"]
+
+
+def test_every_level_of_a_pandas_index_is_a_label():
+    panel = pd.DataFrame({"firm": [7, 7], "t": [5, 9], "x": [1.5, 2.5]}).set_index(["firm", "t"])
+    assert read(panel.to_parquet()).labels == [0, 1]
 
 
 def test_labels_are_found_anywhere_and_keep_their_spelling():
@@ -177,6 +217,15 @@ REFUSED = [
     (b"\x1f\x8b\x08", "unreadable_file", "gzip"),
     (b"\x89PNG\x81\x8d\x00", "unreadable_file", "UTF-8"),
     ("--x\r\nContent-Disposition: form-data\r\n", "unreadable_file", "form"),
+    (CLEAN.encode("utf-16-le"), "unreadable_file", "byte-order mark"),
+    ("a   b\n1   2\n", "unreadable_file", "lined up"),
+    ('x,a\n1,p\n2,"q\n3,r\n', "unreadable_file", "opens row 3, column 2"),
+    ('a,x\n"p,1\n"q,2\nr,3', "unreadable_file", "opens row 2, column 1"),
+    ("a,b\n1,5,\n2,7,\n3,4,\n", "ragged_rows", "a field shorter"),
+    ("a,b\n0.5,5,1\n0.2,7,0\n", "unnamed_column", "row 2, column 3"),
+    ("a\tb\n" + "293\t5\n3.449\t1\n" * 3, "ambiguous_decimal", '"3.449"'),
+    (CLEAN.replace("mass\n", "mass\nTotal,9,9\n"), "not_a_sample", 'has "Total"'),
+    (CLEAN + "Mean,9,9\nSD,1,1\n", "not_a_sample", 'has "SD"'),
     (zipped(a="1"), "unreadable_file", "XLSX"),
     (workbook(data=ROWS)[:-40], "unreadable_file", "XLSX"),
     (parquet(ARROW_TABLE)[:-9], "unreadable_file", "Parquet"),

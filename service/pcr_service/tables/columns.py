@@ -1,6 +1,7 @@
 """What a column holds, and whether it names the rows."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,18 +10,25 @@ from pcr_service.dataset_records import ColumnType
 from pcr_service.tables.grid import Floats, Mask
 
 _DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}"
-_PERIOD = r"\d{4}[- :]?[qm]\d\d?|\d{4}-\d\d"
+_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_PERIOD = rf"\d{{4}}[- :]?[qm]\d\d?|\d{{4}}-\d\d|({_MONTH})[- ]\d\d(\d\d)?"
 _TIME = r"\d\d?:\d\d[\d:.,+\- ]*(z|utc|[ap]m)?"
 DATE = re.compile(rf"({_DAY})([t ]{_TIME})?|{_PERIOD}|{_TIME}", re.IGNORECASE)
 
-# 12 kg, 5%, $3.50, <0.1, (42) and 42-: one-hot encoding these would be a silent misreading.
-_DECORATED_NUMBER = re.compile(r"[-+−(<>~$€£¥ ]*\d[\d.,' ]*[^\d]{0,12}")
+# 12 kg, 5%, $3.50, <0.1, (42), 42- and 1.2 ± 0.3, but not 001.spc. To take these for levels or
+# labels would be a silent misreading.
+_DECORATED_NUMBER = re.compile(
+    r"[-+−(<>~$€£¥ ]*\d++([.,]\d+[ (±dD].*|(?!\.[a-zA-Z])[\d.,' ]*\D{0,12})"
+)
 
 _LABEL_HEADING = re.compile(
     r"|unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1|#|id|index|(row|sample)[ ._]?"
     r"(ids?|names?|no\.?|number|#)?",
     re.IGNORECASE,
 )
+_SERIAL_HEADING = re.compile(r"name|.*[ ._]id|.*(?-i:[a-z]I[dD])", re.IGNORECASE)
+# Further right, these may well head a feature.
+_FIRST_HEADING = re.compile(r"no\.?|nr\.?|obs|date|year|yyyymm(dd)?|period", re.IGNORECASE)
 
 
 def type_of(cells: Sequence[str], is_number: Mask, is_word: Mask) -> ColumnType:
@@ -32,11 +40,24 @@ def type_of(cells: Sequence[str], is_number: Mask, is_word: Mask) -> ColumnType:
     half = (n_numbers + len(words)) / 2
     if _count(DATE, words) > half:
         return "date"
-    return "mixed" if n_numbers + _count(_DECORATED_NUMBER, words) >= half else "text"
+    if n_numbers + _count(_DECORATED_NUMBER, words) >= half:
+        return "mixed"
+    # Even where "n.d." fills most of a column, the rest are measurements and not levels.
+    numbers = {cells[row] for row in np.flatnonzero(is_number).tolist()}
+    return "mixed" if len(numbers) > len(set(words)) else "text"
 
 
 def is_label_heading(name: str) -> bool:
     return _LABEL_HEADING.fullmatch(name) is not None
+
+
+def is_headed_as_labels(name: str, numbers: Floats, *, is_first: bool, is_text: bool) -> bool:
+    """Fractions speak against a heading: `Id` is also a current, and `Index` a price."""
+    if is_label_heading(name) and name.lower() not in ("id", "index"):
+        return True
+    is_serial = _SERIAL_HEADING.fullmatch(name) or (is_first and _FIRST_HEADING.fullmatch(name))
+    is_likely = is_label_heading(name) or (bool(is_serial) and not is_text)
+    return is_likely and not (numbers > np.floor(numbers)).any()
 
 
 def is_counter(numbers: Floats) -> bool:
@@ -48,4 +69,4 @@ def names_each_row(column_type: ColumnType, cells: Sequence[str]) -> bool:
 
 
 def _count(pattern: re.Pattern[str], words: Sequence[str]) -> int:
-    return sum(pattern.fullmatch(word) is not None for word in words)
+    return sum(times for word, times in Counter(words).items() if pattern.fullmatch(word))

@@ -98,7 +98,9 @@ def _one_hot(
     cells = [every_cell[row] for row in rows.tolist()]
     levels = _levels_implied_by(wanted, cells) if known is None else known
     index = NameIndex(levels)
-    codes = {cell: index.find(cell) if cell else -1 for cell in dict.fromkeys(cells)}
+    # A fit keeps `Aa` apart from `AA`, so a prediction must too.
+    find = index.find if known is None else index.find_same_value
+    codes = {cell: find(cell) if cell else -1 for cell in dict.fromkeys(cells)}
     for cell, code in codes.items():
         if code is None:
             raise TableError(

@@ -31,8 +31,8 @@ class Grid:
     """The fields in each row, in a format where rows can differ."""
     separator: str | None = None
     sheet: str | None = None
-    starts_with_index: bool = False
-    """The file itself says that its first column labels the rows."""
+    n_index_columns: int = 0
+    """The file itself says that so many of its first columns label the rows."""
 
     @property
     def n_columns(self) -> int:
@@ -58,7 +58,9 @@ class Grid:
 
     def spell(self, cells: Indexes) -> list[str]:
         """The cells as the user sees them."""
-        spelled = [_tidy(text or "") for text in self.text.take(cells).to_pylist()]
+        raw = self.text.take(cells).to_pylist()
+        tidied = {text: _tidy(text or "") for text in set(raw)}  # equal cells share one string
+        spelled = [tidied[text] for text in raw]
         if self.numbers is None:
             return spelled
         numbers = self.numbers[cells].tolist()

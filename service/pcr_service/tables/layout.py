@@ -4,10 +4,12 @@ import re
 
 import numpy as np
 
-from pcr_service.errors import TableError
+from pcr_service.errors import TableError, quote
+from pcr_service.tables.columns import is_label_heading
 from pcr_service.tables.grid import Grid, Indexes
 
 _NUMBER = re.compile(r"[-+−]?[\d.,]+([eE][-+]?\d+)?")
+_FRACTION = re.compile(r"[-+−]?\d*[.,]\d+([eE][-+]?\d+)?")
 _ROWS_SEARCHED = 200
 _CELLS_SEARCHED = 500_000
 
@@ -34,8 +36,18 @@ def read_header(grid: Grid, header: int, rows: Indexes, last_column: int) -> lis
     if grid.row_lengths is None:
         return headings
     lengths = grid.row_lengths[rows]
-    if np.median(lengths) == grid.row_lengths[header] + 1 and not headings[last_column]:
-        headings = ["", *headings[:-1]]  # R writes no field above its row names
+    if np.median(lengths) == grid.row_lengths[header] + 1:
+        # Either R wrote no field above its row names, or each row has a field too many at its end.
+        first = grid.spell(grid.cells(rows, 0))
+        if not headings[last_column] and _could_be_row_names(first):
+            headings = ["", *headings[:-1]]
+        elif _counts_from_one(first) and not is_label_heading(headings[0]):
+            raise TableError(
+                "ragged_rows",
+                f"The header in row {header + 1} is a field shorter than the rows, which end in an "
+                f"empty one. If {quote(headings[0])} heads the column 1, 2, 3, …, end the header "
+                "with a separator. If those are row names, start it with one.",
+            )
 
     width = max((column + 1 for column, heading in enumerate(headings) if heading), default=0)
     if (is_short := lengths < width).any():
@@ -47,3 +59,12 @@ def read_header(grid: Grid, header: int, rows: Indexes, last_column: int) -> lis
             f"an empty one, or skip it with ?drop_rows={row + 1}.",
         )
     return headings
+
+
+def _could_be_row_names(cells: list[str]) -> bool:
+    """R numbers repeated names as 7, 7.1, 7.2, so a few fractions are no sign of a measurement."""
+    return 2 * sum(_FRACTION.fullmatch(cell) is not None for cell in cells) <= len(cells)
+
+
+def _counts_from_one(cells: list[str]) -> bool:
+    return len(cells) > 2 and all(cell == str(row) for row, cell in enumerate(cells, 1))

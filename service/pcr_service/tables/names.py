@@ -21,6 +21,10 @@ class NameIndex:
         place = self._exact.get(name)
         return self._loose.get(_essence(name)) if place is None else place
 
+    def find_same_value(self, name: str) -> int | None:
+        """Only a number's form may differ, as when a spreadsheet has saved 01 as 1."""
+        return self._exact.get(name) if _as_number(name) is None else self.find(name)
+
     def find_each(self, names: Sequence[str]) -> list[int | None]:
         """As `find`, but if `T` and `t` are both wanted, one cannot stand in for the other."""
         places = list(map(self.find, names))
@@ -39,7 +43,11 @@ class NameIndex:
 
 def _essence(name: str) -> str:
     name = unicodedata.normalize("NFKC", name).casefold()
+    return _as_number(name) or _GAPS.sub("", name)
+
+
+def _as_number(name: str) -> str | None:
     if "_" not in name:  # Python would read 1_2 as twelve
         with suppress(ValueError):
             return repr(float(name.replace(",", ".")))
-    return _GAPS.sub("", name)
+    return None

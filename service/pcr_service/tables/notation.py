@@ -8,7 +8,7 @@ from pcr_service.dataset_records import DecimalMark
 from pcr_service.errors import TableError, quote
 from pcr_service.tables.grid import Grid, Mask, only, to_mask
 
-_CELLS_SAMPLED = 20_000
+_CELLS_SAMPLED = 5_000
 _ENOUGH_TO_SUSPECT = 3
 
 _SPACES = r" \x{a0}\x{202f}'’"
@@ -42,7 +42,7 @@ def find_decimal_mark(grid: Grid, text: pa.Array) -> DecimalMark:
     has_semicolons = grid.separator == ";"
     if shown is None:
         _refuse(grid, text, _matches(text, _EITHER_WAY % ("[.,]" if has_semicolons else ",")))
-    elif shown == "point" and has_semicolons:
+    if (shown, grid.separator) in (("point", ";"), (None, "\t")):
         _refuse(grid, text, _points_among_whole_numbers(grid, text))
     return shown or "point"
 

@@ -17,7 +17,10 @@ from pcr_service.tables.grid import TEXT, Floats, Grid, Mask, is_present, only, 
 from pcr_service.tables.notation import find_decimal_mark, plain_numbers, with_points
 from pcr_service.tables.options import ReadOptions
 
-MISSING_SPELLINGS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "-", ".", "?")
+MISSING_SPELLINGS = (
+    *("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none"),
+    *("-", "--", ".", "..", "...", ":", "?"),
+)
 
 _CELLS_PER_BLOCK = 2**16  # one odd cell sends its whole block down the slow path
 

@@ -10,17 +10,22 @@ import numpy as np
 
 from pcr_service.errors import TableError, quote
 from pcr_service.tables.columns import DATE
-from pcr_service.tables.grid import Indexes
+from pcr_service.tables.grid import Floats, Indexes
 from pcr_service.tables.numbers import Cells
 from pcr_service.tables.table import Table
 
-_TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
+_SUMMARY = r"(grand )?totals?|sum|summe|gesamt|mean|average|median|std\.? ?(dev)?"
+_ANY_SUMMARY = re.compile(rf"({_SUMMARY}):?", re.IGNORECASE)
+_LAST_SUMMARY = re.compile(rf"({_SUMMARY}|sd|min|max):?", re.IGNORECASE)  # SD is also a state
 _COLUMNS_SUMMED = 50
 
 
-def refuse_odd_rows(table: Table, cells: Cells) -> None:
-    is_number = ~np.isnan(cells.numbers)
-    numeric = np.flatnonzero(is_number.sum(axis=1) >= np.maximum(cells.is_word.sum(axis=1), 1))
+def refuse_odd_rows(table: Table, cells: Cells, needed: Indexes) -> None:
+    """Only the `needed` columns' numbers count as evidence."""
+    is_numeric, worded = np.array(table.types) == "number", list(table.first_words)
+    n_numbers = (~np.isnan(cells.numbers[worded])).sum(axis=1)
+    is_numeric[worded] = n_numbers >= cells.is_word[worded].sum(axis=1)
+    numeric = needed[is_numeric[needed]]
     for row, evidence in (
         *_words_among_numbers(table, cells, numeric),
         *_units_without_words(cells, numeric),
@@ -67,14 +72,22 @@ def _totals(table: Table, numeric: Indexes) -> Iterator[tuple[int, str]]:
     last = table.n_rows - 1
     for column in table.text.keys() & {0, *table.labels}:  # elsewhere, "Average" may be a level
         cells = table.text[column]
-        if last and _TOTAL.fullmatch(cells[last]) and cells.count(cells[last]) == 1:
+        if last and _LAST_SUMMARY.fullmatch(cells[last]) and cells.count(cells[last]) == 1:
             yield last, f"it has {_show(table, last, column)}"
-    numbers = table.numbers[numeric[:_COLUMNS_SUMMED]]
+        if column in table.labels and (
+            cell := next(filter(_ANY_SUMMARY.fullmatch, cells[:last]), None)
+        ):
+            yield cells.index(cell), f"it has {_show(table, cells.index(cell), column)}"
+    columns = [table.numbers[column] for column in numeric[:_COLUMNS_SUMMED]]
     with np.errstate(all="ignore"):  # infinities are refused later, by place
-        sums = np.nansum(numbers[:, :last], axis=1)
-        n_agreeing = (np.abs(numbers[:, last] - sums) < 1e-4 * np.abs(sums)).sum()
-    if last > 3 and n_agreeing > max(1, len(numbers) / 2):
+        n_agreeing = sum(map(_ends_with_its_sum, columns))
+    if last > 3 and n_agreeing > max(1, len(columns) / 2):
         yield last, "its numbers are the totals of the others"
+
+
+def _ends_with_its_sum(numbers: Floats) -> bool:
+    total = np.nansum(numbers[:-1])
+    return bool(abs(numbers[-1] - total) < 1e-4 * abs(total))
 
 
 def _show(table: Table, row: int, column: int) -> str:

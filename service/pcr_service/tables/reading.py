@@ -1,17 +1,24 @@
 """From a file's bytes to a `Table`."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
 from pcr_service.dataset_records import ColumnType, Reading
 from pcr_service.errors import TableError, quote
-from pcr_service.tables.columns import is_counter, is_label_heading, names_each_row, type_of
+from pcr_service.tables.columns import (
+    is_counter,
+    is_headed_as_labels,
+    names_each_row,
+    type_of,
+)
 from pcr_service.tables.formats import read_grid
 from pcr_service.tables.grid import Grid, Indexes
 from pcr_service.tables.layout import find_header, read_header
+from pcr_service.tables.names import NameIndex
 from pcr_service.tables.numbers import Cells, read_cells
 from pcr_service.tables.odd_rows import refuse_odd_rows
 from pcr_service.tables.options import Limits, ReadOptions, kept
@@ -28,7 +35,18 @@ class _Body:
     places: Places
 
 
-def read_table(data: bytes, options: ReadOptions, limits: Limits) -> tuple[Table, Reading]:
+@dataclass(frozen=True)
+class Needs:
+    """The columns that a model will look for. Faults in the others do not matter to it."""
+
+    numbers: Sequence[str]
+    text: Sequence[str]
+    """These keep their spelling, even if this file has nothing but digits in them."""
+
+
+def read_table(
+    data: bytes, options: ReadOptions, limits: Limits, needs: Needs | None = None
+) -> tuple[Table, Reading]:
     grid = read_grid(data, options.sheet, limits)
     is_kept_row = kept(grid.n_rows, options.drop_rows, grid.first_row_number)
     is_kept_column = kept(grid.n_columns, options.drop_columns)
@@ -53,10 +71,14 @@ def read_table(data: bytes, options: ReadOptions, limits: Limits) -> tuple[Table
     cut_out = _samples_in_columns if options.features_in == "rows" else _samples_in_rows
     body = cut_out(grid, cells, headings, rows, columns)
     limits.check_shape(len(body.places.rows), len(body.names))
-    _check_names(body)
-    table = _typed(body, grid.starts_with_index)
+    as_text = _find(body.names, needs.text) if needs else []
+    needed = _find(body.names, needs.numbers) if needs else []
+    needed = needed or list(range(len(body.names)))
+    _refuse_unnamed_columns(body)
+    _refuse_repeated_names(body, {*needed, *as_text})
+    table = _typed(body, grid.n_index_columns, as_text)
     if not options.keep_odd_rows:
-        refuse_odd_rows(table, body.cells)
+        refuse_odd_rows(table, body.cells, np.array(needed))
     return table, Reading(
         format=grid.format,
         sheet=grid.sheet,
@@ -106,7 +128,11 @@ def _run(indexes: Indexes) -> Indexes | slice:
     return slice(first, last + 1) if last - first + 1 == len(indexes) else indexes
 
 
-def _check_names(body: _Body) -> None:
+def _find(names: list[str], wanted: Sequence[str]) -> list[int]:
+    return sorted({column for column in map(NameIndex(names).find, wanted) if column is not None})
+
+
+def _refuse_unnamed_columns(body: _Body) -> None:
     names, places = body.names, body.places
     unnamed = [column for column, name in enumerate(names) if not name]
     # One column may go unnamed, as row labels do: the first, or one that has a word in every row.
@@ -121,8 +147,12 @@ def _check_names(body: _Body) -> None:
             "the header. Mend a stray separator, add the name, or skip it with "
             f"{places.option_to_drop_column(column)}.",
         )
-    name, times = Counter(names).most_common(1)[0]
-    if times > 1:
+
+
+def _refuse_repeated_names(body: _Body, needed: Collection[int]) -> None:
+    names, places, times = body.names, body.places, Counter(body.names)
+    if repeated := [names[column] for column in needed if times[names[column]] > 1]:
+        name = repeated[0]
         first = names.index(name)
         second = names.index(name, first + 1)
         raise TableError(
@@ -133,14 +163,14 @@ def _check_names(body: _Body) -> None:
         )
 
 
-def _typed(body: _Body, starts_with_index: bool) -> Table:
+def _typed(body: _Body, n_index_columns: int, as_text: Collection[int]) -> Table:
     numbers, is_word = body.cells.numbers, body.cells.is_word
     is_number = ~np.isnan(numbers)
     types: list[ColumnType] = ["number"] * len(body.names)
     text, first_words = {}, {}
-    labels = {column for column, name in enumerate(body.names) if is_label_heading(name)}
-    if starts_with_index or is_counter(numbers[0]):
-        labels.add(0)
+    labels = set(range(n_index_columns))
+    # Each trip through R or pandas can put one more counter in front.
+    labels.update(takewhile(lambda column: is_counter(numbers[column]), range(len(numbers))))
 
     for column in np.flatnonzero(is_word.any(axis=1) | ~is_number.any(axis=1)).tolist():
         text[column] = body.spell(column)
@@ -149,5 +179,9 @@ def _typed(body: _Body, starts_with_index: bool) -> Table:
             first_words[column] = int(is_word[column].argmax())
         if names_each_row(types[column], text[column]):
             labels.add(column)
-    text |= {column: body.spell(column) for column in labels - text.keys()}  # 007 stays 007
+    for column, (name, kind) in enumerate(zip(body.names, types, strict=True)):
+        if is_headed_as_labels(name, numbers[column], is_first=column == 0, is_text=kind == "text"):
+            labels.add(column)
+    for column in {*labels, *as_text} - text.keys():
+        text[column] = body.spell(column)  # 007 stays 007
     return Table(body.names, types, numbers, text, first_words, sorted(labels), body.places)

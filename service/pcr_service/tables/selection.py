@@ -11,7 +11,7 @@ from pcr_service.errors import TableError, quote, quote_some
 from pcr_service.tables.table import Table
 
 _SHORTEST_RUN = 20
-_NUMBERED = re.compile(r"(\D*)\d+(?:[.,]\d+)?(\D*|\s*cm\^?-1)")
+_NUMBERED = re.compile(r"(\D*)\d+(?:[.,]\d+)?(?:[eE][-+]\d+)?(\D*|\s*cm\^?-1)")
 
 Names = Annotated[list[str], Field(fail_fast=True)]
 

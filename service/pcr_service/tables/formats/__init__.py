@@ -13,6 +13,7 @@ _MISTAKES = {
     rb"\s*\Z": "is empty; send a file's bytes, as with curl --data-binary @FILE",
     rb"\x1f\x8b": "is compressed with gzip; unpack it first",
     rb"\xd0\xcf\x11\xe0": "is an .xls or password-protected workbook; save it as plain .xlsx",
+    rb"(?:[^\0]\0){4}|(?:\0[^\0]){4}": "is UTF-16 without a byte-order mark; save it as UTF-8",
     rb"--\S+\r\n(?i:content-)": "is a form; send the bare file, as with curl --data-binary @FILE",
     rb'\[?\s*\{\s*"': "is JSON; send the bytes of a CSV, TSV, XLSX, Parquet or Arrow file",
 }

@@ -108,7 +108,7 @@ def _to_grid(file_format: FileFormat, table: pa.Table, limits: Limits) -> Grid:
         1 + table.num_rows,
         pa.concat_arrays(text),
         numbers.ravel(),
-        starts_with_index=names[order[0]] in index,
+        n_index_columns=sum(name in index for name in names),
     )
 
 

@@ -4,19 +4,21 @@ import re
 from collections import Counter
 from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from charset_normalizer import from_bytes
 from pyarrow import csv
 
 from pcr_service.errors import TableError
-from pcr_service.tables.grid import TEXT, Grid, is_present
+from pcr_service.tables.grid import TEXT, Grid, is_present, to_mask
 from pcr_service.tables.options import Limits
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_SEPARATORS = "\t;|,"  # the comma last, since it may as well be a decimal mark
-_QUOTED_FIELD = re.compile(r'"(?<![^\t;|,\r\n]")[^"]*(?:""[^"]*)*"')
-_FEW_LINE_ENDS = re.compile(r"(?:[^\r\n]*+[\r\n]++){3}")
-_HEAD_CHARACTERS = 2**18
+_SEPARATORS = "\t;,|"  # of equals the first wins: 1,5;2,5 has decimal commas, and a|b,1 a gene
+_QUOTED_FIELD = re.compile(r'"(?<![^\t;|, \r\n]")[^"]*(?:""[^"]*)*"')
+_FEW_LINE_ENDS = re.compile(rb"(?:[^\r\n]*+[\r\n]++){3}")
+_HEAD_BYTES = 2**18
 
 
 def read_delimited(data: bytes, limits: Limits) -> Grid:
@@ -29,24 +31,54 @@ def read_delimited(data: bytes, limits: Limits) -> Grid:
             "The body is not XLSX, Parquet or Arrow, nor text in UTF-8, UTF-16 or Windows-1252. "
             "Save the table as one of these.",
         )
-    content = str(match)
-    lines = _first_lines(content)
-    separator = max(_SEPARATORS, key=lambda mark: _lines_in_agreement(lines, mark))
+    lines = _first_lines(data, match.encoding)
+    separator = _find_separator(lines)
     width = 1 + max(line.count(separator) for line in lines)
-    limits.check_shape(max(content.count(end) if end in content else 1 for end in "\r\n"), width)
+    n_line_ends = max(data.count(end) if end in data else 0 for end in (b"\r", b"\n"))
+    limits.check_shape(n_line_ends, width)
 
     fields = _parse(data, match.encoding, separator, width)
     text = pa.concat_arrays([chunk for column in fields.columns for chunk in column.chunks])
+    n_rows = fields.num_rows
+    if n_line_ends >= n_rows + data.endswith((b"\n", b"\r")):
+        _refuse_swallowed_rows(text, n_rows, separator, width)
     lengths = is_present(text).reshape(width, -1).sum(axis=0)
-    return Grid("csv", fields.num_rows, text, row_lengths=lengths, separator=separator)
+    return Grid("csv", n_rows, text, row_lengths=lengths, separator=separator)
 
 
-def _first_lines(content: str) -> list[str]:
-    """Whole lines from the start, without their quoted fields."""
+def _first_lines(data: bytes, encoding: str) -> list[str]:
+    """Whole lines from the start, with each quoted field cut down to one letter."""
     # A few lines more, because in a very wide table the first alone may fill the head.
-    more = _FEW_LINE_ENDS.match(content, _HEAD_CHARACTERS)
-    head = content[: more.end()] if more else content
-    return _QUOTED_FIELD.sub("", head).replace("\r", "\n").split("\n")
+    more = _FEW_LINE_ENDS.match(data, _HEAD_BYTES)
+    head = (data[: more.end()] if more else data).decode(encoding, "ignore").lstrip("\ufeff")
+    return _QUOTED_FIELD.sub("q", head).replace("\r", "\n").split("\n")
+
+
+def _find_separator(lines: list[str]) -> str:
+    separator = max(_SEPARATORS, key=lambda mark: _lines_in_agreement(lines, mark))
+    # Spaces are R's default, but also part of names and dates, so they are the last resort.
+    if any(separator in line or " " not in line.strip() for line in lines if line):
+        return separator
+    if any("  " in line for line in lines):
+        raise TableError(
+            "unreadable_file",
+            "The columns are lined up with spaces, which would hide an empty cell. "
+            "Save the table with commas, semicolons or tabs.",
+        )
+    return " "
+
+
+def _refuse_swallowed_rows(text: pa.Array, n_rows: int, separator: str, width: int) -> None:
+    """To the parser, all that follows a stray quote is one field with line breaks."""
+    broken = np.flatnonzero(to_mask(pc.match_substring_regex(text, r"[\r\n]")))
+    n_separators = pc.count_substring(text.take(broken), separator).to_numpy()
+    if len(swallowing := broken[n_separators >= max(width - 1, 1)]):
+        column, row = divmod(int(swallowing[0]), n_rows)
+        raise TableError(
+            "unreadable_file",
+            f"The quote that opens row {row + 1}, column {column + 1} takes in the rows after it. "
+            "Close it, or remove it.",
+        )
 
 
 def _lines_in_agreement(lines: list[str], separator: str) -> int:
