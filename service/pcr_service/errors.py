@@ -146,6 +146,10 @@ class JobDamagedError(DamagedError):
     code, noun = "job_damaged", "job"
 
 
+class ProcessError(Exception):
+    """Another process failed unexpectedly. The message has only a type and frames, for the log."""
+
+
 class ConfigurationError(Exception):
     """The service cannot start as it is set up. The message is for the operator."""
 

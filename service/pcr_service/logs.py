@@ -16,6 +16,8 @@ from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
+from pcr_service.errors import ProcessError
+
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 _LOGGERS_WITH_SAFE_MESSAGES = ("pcr_service", "uvicorn")
@@ -72,6 +74,8 @@ def _describe(error: BaseException, depth: int = 8) -> dict[str, Any]:
         "type": f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins."),
         "frames": [f"{frame.filename}:{frame.lineno} in {frame.name}" for frame in frames],
     }
+    if isinstance(error, ProcessError):
+        description["in_process"] = str(error)
     if isinstance(error, OSError) and error.errno in errno.errorcode:
         description["errno"] = errno.errorcode[error.errno]
     members = error.exceptions if isinstance(error, BaseExceptionGroup) else [None]

@@ -14,7 +14,7 @@ LONGEST_PAUSE_SECONDS = 60
 class LimitBodies:
     def __init__(self, app: ASGIApp, *, max_bytes: int, memory_bytes: int) -> None:
         self._app = app
-        self._capacity = memory_bytes // 2  # a body is there twice while its chunks are joined
+        self._capacity = memory_bytes // 2  # the other half is for what is made from the bytes
         self._limit, self._setting = min(
             (max_bytes, "PCR_MAX_BODY_BYTES"), (self._capacity, "PCR_BODY_MEMORY_BYTES")
         )
