@@ -55,6 +55,11 @@ class Settings(BaseSettings):
     max_concurrent_fits: PositiveInt = 2
 
     # Fits and jobs
+    fit_cpus: PositiveInt | None = None
+    fit_memory_bytes: Annotated[ByteSize, Field(gt=0)] | None = None
+    max_queued_fits: Annotated[int, Field(ge=0)] = 100
+    job_lease_seconds: Annotated[int, Field(ge=2, le=86_400)] = 20
+    job_retention_seconds: Annotated[int, Field(ge=1, le=10 * 365 * 86_400)] = 7 * 86_400
 
     # Access and operations
     workers: PositiveInt = 1  # `--workers` sets it, so that each worker knows its share

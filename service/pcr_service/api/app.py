@@ -24,6 +24,7 @@ from pcr_service.api.routes import (
     datasets,
     fits,
     health,
+    jobs,
     models,
     nsca,
     regression,
@@ -92,7 +93,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         shutdown.notice_sigterm()
         resources = Resources(settings)
         with upkeep(resources.whole_store, resources.cache.references):
-            yield {"resources": resources}
+            async with resources.jobs.running():
+                yield {"resources": resources}
 
     app = _Application(
         settings,
@@ -114,7 +116,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         },
     )
     # Routes are matched in order, so the busiest come first.
-    for routes in (regression, fits, tables, models, aliases, datasets, health, report, nsca):
+    for routes in (regression, fits, tables, models, aliases, datasets, jobs, health, report, nsca):
         app.include_router(routes.router)
     docs.serve_docs(app)
     check_prefix(settings.root_path, app.all_routes())

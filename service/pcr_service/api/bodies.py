@@ -1,11 +1,11 @@
 """JSON in and out, without FastAPI's general machinery, which is slow for both tiny and huge."""
 
 import codecs
+import io
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar, get_type_hints
 
 import jiter
-import psutil
 from anyio import to_thread
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
@@ -15,13 +15,14 @@ from pydantic_core import to_json
 from pcr_service.api.resources import resources_of
 from pcr_service.api.validation import explain
 from pcr_service.errors import BodyTooLargeError, InvalidJsonError, shorten
+from pcr_service.scheduling.budget import memory_limit
 from pcr_service.settings import Settings
 
 # About a millisecond of parsing. Below this, a hop to a thread is a large part of the cost.
 LARGEST_INLINE_BODY = 128 * 1024
 
 # What a value, a list, an object and half a string cost once they are parsed.
-_BYTES_PER_MARK = {b",": 48, b"[": 96, b"{": 192, b'"': 48}
+_BYTES_PER_MARK = {b",": 56, b"[": 96, b"{": 192, b'"': 48}
 
 # For `openapi_extra`. Declared as a parameter, the body would be read by its content type.
 FILE_BODY = {
@@ -73,12 +74,15 @@ def parse(data: bytes, schema: type[Body]) -> Body:
 
 async def read_body(request: Request) -> bytes:
     """Unlike `request.body()`, this does not keep the bytes for as long as the request lasts."""
-    return b"".join([chunk async for chunk in request.stream()])
+    body = io.BytesIO()  # it grows in place, where joining chunks would hold the body twice
+    async for chunk in request.stream():
+        body.write(chunk)
+    return body.getvalue()
 
 
 def body_memory(settings: Settings) -> int:
     """This worker's share of the memory for bodies that are arriving or being parsed."""
-    return (settings.body_memory_bytes or psutil.virtual_memory().total // 3) // settings.workers
+    return (settings.body_memory_bytes or memory_limit() // 3) // settings.workers
 
 
 async def _receive(request: Request, schema: type[Body]) -> Body:
@@ -87,11 +91,11 @@ async def _receive(request: Request, schema: type[Body]) -> Body:
         return parse(data, schema)
     resources = resources_of(request)
     return await to_thread.run_sync(
-        _parse_large, data, schema, resources.settings, limiter=resources.parse_slot
+        parse_large, data, schema, resources.settings, limiter=resources.parse_slot
     )
 
 
-def _parse_large(data: bytes, schema: type[Body], settings: Settings) -> Body:
+def parse_large(data: bytes, schema: type[Body], settings: Settings) -> Body:
     """As Python's objects, JSON takes from 3 to 30 times its size, so size is no guide."""
     limit = body_memory(settings)
     needed = len(data) + sum(data.count(mark) * cost for mark, cost in _BYTES_PER_MARK.items())

@@ -7,6 +7,8 @@ from pcr_service.settings import Settings
 from pcr_service.storage.cache import ModelCache
 from pcr_service.storage.opening import open_store
 from pcr_service.tables.options import Limits
+from pcr_service.use_cases.fitting import Fitter
+from pcr_service.use_cases.job_runner import JobRunner
 
 
 class Resources:
@@ -19,7 +21,7 @@ class Resources:
         self.aliases = store.aliases
         # Threads that requests stuck on the store cannot use up.
         self.predict_slots = CapacityLimiter(40)
-        # Apart from the general thread pool, so that waiting fits hold up no other request.
+        # Apart from the general thread pool, so that waiting analyses hold up no other request.
         self.fit_slots = CapacityLimiter(settings.max_concurrent_fits)
         # A table takes several times its file's size in memory while it is read.
         self.table_slots = CapacityLimiter(settings.max_concurrent_fits)
@@ -27,6 +29,10 @@ class Resources:
         self.parse_slot = CapacityLimiter(1)
         # Plots are drawn one at a time, and waiting reports should not each hold a thread.
         self.report_slot = CapacityLimiter(1)
+        # The large body of a fit is parsed in a process of its own, one at a time.
+        self.parse_process_slot = CapacityLimiter(1)
+        self.fitter = Fitter(settings, store, self.table_slots)
+        self.jobs = JobRunner(settings, store, self.fitter)
 
 
 def resources_of(request: Request) -> Resources:

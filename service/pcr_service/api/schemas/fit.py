@@ -1,12 +1,15 @@
-"""The request of POST /fit."""
+"""The request of POST /fit and POST /jobs."""
 
 from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
 from pcr_core import FitSpec
+from pcr_service.api.schemas.files import TrainingFiles
 from pcr_service.api.schemas.samples import DatasetReference, MeasuredSamplesRequest
 from pcr_service.tables.selection import ColumnChoice
+from pcr_service.use_cases.file_source import Files
+from pcr_service.use_cases.fitting import Order
 from pcr_service.use_cases.sources import Arrays, Dataset, Source
 
 _LabelText = Annotated[str, Field(max_length=1000)]
@@ -32,18 +35,24 @@ class TrainingDataset(ColumnChoice, DatasetReference):
 
 
 class FitRequest(FitSpec, MeasuredSamplesRequest):
-    """Training data and options. Only `dataset`, or `X` with `y` or `targets`, is needed."""
+    """Training data and options. It needs `dataset`, `files`, or `X` with `y` or `targets`."""
 
     model_config = ConfigDict(json_schema_extra={"examples": _FIT_EXAMPLES})
 
     dataset: TrainingDataset | None = Field(
         default=None, description="In place of `X`, `feature_names`, `y` and `targets`."
     )
+    files: TrainingFiles | None = Field(default=None, description="In place of `dataset`.")
     labels: dict[_LabelText, _LabelText] = Field(
         default_factory=dict, max_length=100, description="Tags to keep with the model."
     )
 
+    def order(self) -> Order:
+        return Order(self.source(), self.spec(), self.labels)
+
     def source(self) -> Source:
+        if self.files:
+            return Files(self.files.paths, self.files)
         if self.dataset:
             return Dataset(self.dataset.id, self.dataset)
         return Arrays(self.matrix(), self.named_targets(), self.feature_names)
