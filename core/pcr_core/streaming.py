@@ -8,13 +8,14 @@ solvers take it from there, with a seeded sample of real rows for scores and res
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 from scipy.linalg import helmert
 
+from pcr_core.cost import Cost
 from pcr_core.errors import DataError, OptionError
-from pcr_core.fitting import solve
+from pcr_core.fitting import estimate_cost, solve
 from pcr_core.folds import Dealt, Folds, KFold
 from pcr_core.inputs import Targets, TrainingData, check_values, checked_names
 from pcr_core.linalg.arrays import Floats, Indexes, seeded_sample
@@ -29,6 +30,9 @@ from pcr_core.spec import FitSpec
 SAMPLED_ROWS = 10_000
 _LEADING_ROWS = 1_000  # kept in order, for the notices about neighbours
 _MOST_FOLDS = 50
+_BLOCK_CELLS = 2**21
+
+Result = TypeVar("Result")
 
 
 class Partition(Protocol):
@@ -56,9 +60,9 @@ class Digest:
             self.roots[fold] = form.merge([self.roots[fold], root]) if fold in self.roots else root
 
 
-Task = Callable[[], Digest]
-Runner = Callable[[Sequence[Task]], Iterable[Digest]]
-"""Runs tasks anywhere, and gives their results in order."""
+class Runner(Protocol):
+    def __call__(self, tasks: Sequence[Callable[[], Result]], /) -> Iterable[Result]:
+        """Run tasks anywhere, and give their results in order."""
 
 
 def obstacle_to_streaming(spec: FitSpec) -> str | None:
@@ -74,8 +78,29 @@ def obstacle_to_streaming(spec: FitSpec) -> str | None:
     return None
 
 
-def run_in_threads(tasks: Sequence[Task]) -> Iterator[Digest]:
-    batch = 2 * threads_for(1e18)  # so that finished digests do not pile up
+def block_rows(width: int) -> int:
+    """A good length for a block. Much shorter, and its merges cost more than its rows."""
+    return max(_BLOCK_CELLS // width, 10 * width)
+
+
+def estimate_stream_cost(
+    n_rows: int, n_features: int, n_targets: int, spec: FitSpec, *, at_once: int, reading_bytes: int
+) -> Cost:
+    """With partitions read `at_once`, each of which takes `reading_bytes` beside its blocks."""
+    width = n_features + n_targets
+    n_folds = (spec.cv or KFold()).count(n_rows) if needs_folds(spec) else 1
+    digest, n_stand_ins = n_folds * width**2, min(n_rows, SAMPLED_ROWS) + n_folds * (width + 1)
+    task = 3 * min(n_rows, block_rows(width)) * width + 4 * digest + reading_bytes / 8
+    shuffle = 2 * min(n_rows, 10**7)  # past which `KFold` needs none
+    held = at_once * task + 2 * digest + 4 * n_stand_ins * width + shuffle
+    reading = Cost.of(held, n_rows * width * (4 * width + 400))
+    return reading + estimate_cost(n_stand_ins, n_features, n_targets, spec)
+
+
+def run_in_threads(
+    tasks: Sequence[Callable[[], Result]], at_once: int | None = None
+) -> Iterator[Result]:
+    batch = at_once or threads_for(1e18)  # so that finished digests do not pile up
     for start in range(0, len(tasks), batch):
         yield from parallel_map(lambda task: task(), tasks[start : start + batch])
 

@@ -9,6 +9,7 @@ from pcr_service.dataset_records import DatasetId
 from pcr_service.errors import quote
 from pcr_service.tables.selection import Names
 
+_REFERENCE_FIELDS = ("dataset", "files")
 _INLINE_FIELDS = ("X", "feature_names", "y", "targets")
 
 
@@ -37,12 +38,15 @@ class SamplesRequest(BaseModel):
 
     @model_validator(mode="after")
     def _check_one_source(self) -> Self:
-        if self.dataset is None:
+        if not (references := self._given(_REFERENCE_FIELDS)):
             if self.X is None:
                 raise ValueError("send the samples as either X or dataset; neither was given")
-        elif inline := [name for name in _INLINE_FIELDS if getattr(self, name, None) is not None]:
-            raise ValueError(f"dataset takes the place of {' and '.join(inline)}; send only one")
+        elif others := " and ".join(references[1:] + self._given(_INLINE_FIELDS)):
+            raise ValueError(f"{references[0]} takes the place of {others}; send only one")
         return self
+
+    def _given(self, fields: tuple[str, ...]) -> list[str]:
+        return [name for name in fields if getattr(self, name, None) is not None]
 
     def matrix(self) -> MatrixWithNulls:
         """`X`, which every request without a dataset has."""
@@ -68,7 +72,7 @@ class MeasuredSamplesRequest(SamplesRequest):
 
     @model_validator(mode="after")
     def _check_one_form_of_outcome(self) -> Self:
-        if self.dataset is None and (self.y is None) == (self.targets is None):
+        if self.X is not None and (self.y is None) == (self.targets is None):
             given = "neither was given" if self.y is None else "both were given"
             raise ValueError(f"send the outcome as either y or targets; {given}")
         return self
