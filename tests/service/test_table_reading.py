@@ -175,6 +175,10 @@ def test_headings_tell_labels_from_features(data, labels):
     assert read(data).labels == labels
 
 
+def test_row_names_written_as_floats_are_still_row_names():
+    assert read("a,b\n1.0,5,7\n2.0,3,8\n").names == ["", "a", "b"]
+
+
 def test_a_bar_in_every_label_is_no_separator():
     assert read("gene|id,x\nA|1,5\nB|2,3\n").spell(0) == ["A|1", "B|2"]
 

@@ -9,7 +9,7 @@ from pcr_service.tables.columns import is_label_heading
 from pcr_service.tables.grid import Grid, Indexes
 
 _NUMBER = re.compile(r"[-+−]?[\d.,]+([eE][-+]?\d+)?")
-_FRACTION = re.compile(r"[-+−]?\d*[.,]\d+([eE][-+]?\d+)?")
+_FRACTION = re.compile(r"[-+−]?\d*[.,]0*[1-9]\d*")
 _ROWS_SEARCHED = 200
 _CELLS_SEARCHED = 500_000
 
