@@ -36,6 +36,7 @@ lint: $(DEV)
 bench: $(DEV)
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ROWS)
 	$(if $(ROWS),,$(BIN)/python -m benchmarks.upload)
+	$(if $(ROWS),,$(BIN)/python -m benchmarks.busy)
 
 # Writes 4 GB under TMPDIR, and deletes it afterwards.
 .PHONY: bench-stream

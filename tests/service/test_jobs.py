@@ -142,6 +142,10 @@ def test_a_large_body_is_read_and_refused_like_a_small_one(client, problem):
     ("change", "status", "code"),
     [
         ({"y": [1, 2]}, 422, "length_mismatch"),
+        ({"n_components": 5}, 422, "too_many_components"),
+        ({"method": {"kind": "supervised", "n_features": 5}}, 422, "too_many_features"),
+        ({"method": {"kind": "kernel", "kernel": "precomputed"}}, 422, "invalid_kernel"),
+        ({"preprocessing": [{"step": "savitzky_golay", "window": 5}]}, 422, "too_few_features"),
         ({"y": [1] * 30}, 422, "constant_target"),
         ({"X": [[None, 1]] * 30}, 422, None),
         ({"cv": {"scheme": "custom", "assignments": [0, 1]}}, 422, "length_mismatch"),

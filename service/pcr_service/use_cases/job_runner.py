@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Self
 
-from anyio import to_thread
+from anyio import CancelScope, to_thread
 
 from pcr_service import shutdown
 from pcr_service.errors import ConflictError, RefusedError, UnavailableError
@@ -79,7 +79,9 @@ class JobRunner:
                 break
             key = key.after(job)
         else:
-            job = await self._wait_for_end(await self._start(order, key))
+            with CancelScope(shield=True):  # a client that leaves must not leave half a job
+                job = await self._start(order, key)
+            job = await self._wait_for_end(job)
         return await to_thread.run_sync(self._store.models.summary, _model_id_of(job))
 
     async def cancel(self, job_id: str) -> Job:

@@ -33,6 +33,7 @@ from pcr_service.tables.samples import (
 )
 from pcr_service.tables.selection import ColumnChoice, find_columns
 from pcr_service.tables.table import Table
+from pcr_service.use_cases.shapes import check_shape
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ class Arrays:
     def plan(self, spec: FitSpec, store: Store, settings: Settings) -> Plan:
         Y, names = np.column_stack(list(self.targets.values())), list(self.targets)
         TrainingData.checked(self.X, Y, self.feature_names, names, spec.accepts_missing)
+        check_shape(len(Y), self.X.shape[1], spec)
         if needs_folds(spec):
             make_folds(spec.cv, len(Y))
         fit = partial(

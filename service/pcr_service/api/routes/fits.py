@@ -28,10 +28,10 @@ router = APIRouter(route_class=FitBodyRoute)
 async def fit(body: FitRequest, request: Request) -> Response:
     """Fit a model and store it. By the time of the answer, the model is in the store."""
     resources = resources_of(request)
-    if key := await idempotency_key(request, body, "fit"):
-        summary = await resources.jobs.fit_once(body.order(), key)
-    else:
-        summary = await _while_client_waits(request, resources.fitter.fit(body.order()))
+    order, key = body.order(), await idempotency_key(request, body, "fit")
+    # With a key the fit is a job, which outlives this wait, for the client's retry to find.
+    work = resources.jobs.fit_once(order, key) if key else resources.fitter.fit(order)
+    summary = await _while_client_waits(request, work)
     return await to_thread.run_sync(json_response, summary, 201)
 
 
