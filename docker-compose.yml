@@ -71,6 +71,7 @@ services:
           echo s3.bucket.create -name pcr | weed shell
           sleep 1
         done
+        sleep 20  # a server that has just started stalls on writes that need a new volume
 
 volumes:
   models:

@@ -76,8 +76,8 @@ def _describe(error: BaseException, depth: int = 8) -> dict[str, Any]:
     }
     if isinstance(error, ProcessError):
         description["in_process"] = str(error)
-    if isinstance(error, OSError) and error.errno in errno.errorcode:
-        description["errno"] = errno.errorcode[error.errno]
+    if isinstance(error, OSError) and error.errno:
+        description["errno"] = errno.errorcode.get(error.errno)
     members = error.exceptions if isinstance(error, BaseExceptionGroup) else [None]
     cause = members[0] or error.__cause__ or error.__context__
     if cause and depth:  # a chain of causes can be a loop

@@ -12,6 +12,7 @@ from pcr_service.api.app import create_app
 from pcr_service.settings import Settings
 
 ROOT = Path(__file__).parents[2]
+DEPLOYMENT = (ROOT / "docs" / "deployment.md").read_text()
 DOCUMENT = create_app().openapi()
 SCHEMAS = DOCUMENT["components"]["schemas"]
 
@@ -67,9 +68,13 @@ def test_curl_commands_run_as_written(client, tmp_path, page):
 
 
 def test_every_setting_is_documented():
-    manual = (ROOT / "docs" / "deployment.md").read_text()
-    documented = set(re.findall(r"^\| `PCR_(\w+)`", manual, re.MULTILINE))
+    documented = set(re.findall(r"^\| `PCR_(\w+)`", DEPLOYMENT, re.MULTILINE))
     assert documented == {name.upper() for name in Settings.model_fields}
+
+
+def test_every_metric_is_documented_with_its_type(client):
+    documented = re.findall(r"^\| `(pcr_\w+)` \| (\w+)", DEPLOYMENT, re.MULTILINE)
+    assert set(documented) == set(re.findall(r"# TYPE (\w+) (\w+)", client.get("/metrics").text))
 
 
 def test_the_example_calibrates_and_cleans_up(client):

@@ -131,8 +131,9 @@ def test_a_service_is_live_but_not_ready_before_it_reaches_its_store(serve, prob
 def test_sigterm_fails_readiness_and_finishes_requests(
     launch, training, monkeypatch, eventually, workers
 ):
-    monkeypatch.setenv("PCR_DRAIN_SECONDS", "2")
+    monkeypatch.setenv("PCR_DRAIN_SECONDS", "3")
     server = launch("--workers", workers)
+    server.client.headers["connection"] = "close"  # a draining server closes idle ones
     has_started, is_closed = threading.Event(), threading.Event()
 
     def slow_body():

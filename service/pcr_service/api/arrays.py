@@ -16,6 +16,8 @@ from pydantic import (
     WrapValidator,
 )
 
+_FEW_CELLS = 256  # so few that checking each is quicker than looking for a 0 or 1
+
 _Number = Annotated[float, Field(strict=True, allow_inf_nan=True)]
 # Without fail_fast, a matrix of strings would cost one error object for each cell.
 _Numbers = Annotated[list[_Number], Field(min_length=1, fail_fast=True)]
@@ -38,7 +40,7 @@ def _to_matrix(rows: Any, check_each_cell: ValidatorFunctionWrapHandler) -> NDAr
         if len(set(map(len, checked))) > 1:
             raise ValueError(_describe_ragged(checked)) from None
         return np.array(checked, dtype=np.float64)  # each null becomes NaN
-    if not cells.size or ((cells == 0) | (cells == 1)).any():
+    if cells.size <= _FEW_CELLS or ((cells == 0) | (cells == 1)).any():
         check_each_cell(rows)
     return cells.reshape(len(rows), -1)
 

@@ -1,6 +1,7 @@
 """Tells the operator about the store's faults. Callers get a 503 that names no path or host."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal, get_args
@@ -24,5 +25,8 @@ def reported(operation: Operation) -> Iterator[None]:
         metrics.STORE_FAULTS.labels(operation).inc()
         if error.__cause__:  # obstore follows its first line with a dump of its own structures
             cause = str(error.__cause__).partition("\n")[0]
+            cause = re.sub(
+                r"aliases/[^\s'\"]+", "aliases/*", cause
+            )  # users choose these names
             _log.warning("The store failed to %s: %s", operation, cause)
         raise

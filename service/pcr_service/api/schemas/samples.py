@@ -46,7 +46,8 @@ class SamplesRequest(BaseModel):
         return self
 
     def _given(self, fields: tuple[str, ...]) -> list[str]:
-        return [name for name in fields if getattr(self, name, None) is not None]
+        values = vars(self)  # `getattr` is slow for a field that this request does not have
+        return [name for name in fields if values.get(name) is not None]
 
     def matrix(self) -> MatrixWithNulls:
         """`X`, which every request without a dataset has."""
