@@ -25,8 +25,7 @@ def reported(operation: Operation) -> Iterator[None]:
         metrics.STORE_FAULTS.labels(operation).inc()
         if error.__cause__:  # obstore follows its first line with a dump of its own structures
             cause = str(error.__cause__).partition("\n")[0]
-            cause = re.sub(
-                r"aliases/[^\s'\"]+", "aliases/*", cause
-            )  # users choose these names
+            # An alias is the one key that users name, and names stay out of the log.
+            cause = re.sub(r"aliases/[^\s'\"]+", "aliases/*", cause)
             _log.warning("The store failed to %s: %s", operation, cause)
         raise
