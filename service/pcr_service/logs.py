@@ -35,7 +35,7 @@ def configure(level: str) -> None:
 
 
 def log_request(method: str, route: str, status: int, code: str | None, seconds: float) -> None:
-    """Written directly, because `logging` would add a fifth to the cost of a small prediction.
+    """Written directly, because a `logging` record is dear beside a small prediction.
 
     No value needs escaping: each comes from a fixed set, except the id, which has been checked.
     """

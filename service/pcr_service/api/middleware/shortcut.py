@@ -10,7 +10,7 @@ from pcr_service.api.paths import route_path
 class Shortcut:
     """Calls one route's handler directly. FastAPI still documents it, and refuses other methods.
 
-    Its routing and its scopes for dependencies would take longer than a one-row prediction.
+    What skipping its routing and its scopes for dependencies saves pays for metrics and a log line.
     """
 
     def __init__(self, app: ASGIApp, route: JsonBodyRoute) -> None:
