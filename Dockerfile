@@ -18,6 +18,7 @@ COPY --from=build /opt/venv /opt/venv
 ENV PATH="/opt/venv/bin:$PATH" \
     PYTHONUNBUFFERED=1 \
     PCR_STORE=/data \
+    MPLCONFIGDIR=/data/font-cache \
     PCR_DRAIN_SECONDS=5
 # By number, so that Kubernetes can verify runAsNonRoot.
 USER 10001:10001

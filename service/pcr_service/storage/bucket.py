@@ -1,10 +1,13 @@
 """Blobs in an S3 bucket, which several replicas can share."""
 
+from __future__ import annotations
+
 import secrets
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from weakref import WeakValueDictionary
 
 from obstore.exceptions import AlreadyExistsError, BaseError
 from obstore.store import S3Store
@@ -14,9 +17,10 @@ from pcr_service.storage.blobs import Blobs
 from pcr_service.storage.faults import Operation, reported
 from pcr_service.storage.s3 import open_s3
 
-PATIENCE_SECONDS = 3.0
+_READ_SECONDS = 3.0
+_WRITE_SECONDS = 20.0  # a server in good order may pause: a new SeaweedFS does, for 15
 _UPLOAD_SECONDS = 120.0
-_LARGEST_QUICK_UPLOAD = 2**20
+_SMALLEST_UPLOAD = 4 * 2**20
 _HEALTHY_PROBE_SECONDS = 0.5
 
 
@@ -28,20 +32,23 @@ class BucketBlobs(Blobs):
 
     def __init__(self, url: str) -> None:
         self.reached = False
-        self._bucket = open_s3(url, patience_seconds=PATIENCE_SECONDS)
-        self._patient_bucket = open_s3(url, patience_seconds=_UPLOAD_SECONDS)
+        self._bucket = open_s3(url, patience_seconds=_READ_SECONDS)
+        self._writer = open_s3(url, patience_seconds=_WRITE_SECONDS)
+        self._uploader = open_s3(url, patience_seconds=_UPLOAD_SECONDS)
         self._in_doubt = False
         self._probing = threading.Lock()
         self._probe_due = 0.0
+        self._turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._turns_lock = threading.Lock()
 
     def put(self, key: str, data: bytes | memoryview) -> None:
-        with self._faults("write"):
+        with self._turn_to_write(key), self._faults("write"):
             # In one piece: the parts of a failed upload would stay, unlisted and paid for.
             self._client_for(data).put(key, data, use_multipart=False)
 
     def create(self, key: str, data: bytes | memoryview) -> bool:
         writer = secrets.token_hex(16)
-        with self._faults("write"):
+        with self._turn_to_write(key), self._faults("write"):
             with suppress(AlreadyExistsError):
                 self._client_for(data).put(key, data, mode="create", attributes={"writer": writer})
                 return True
@@ -72,11 +79,15 @@ class BucketBlobs(Blobs):
     def sweep(self) -> None:
         """An upload that is cut short leaves nothing."""
 
+    def _turn_to_write(self, key: str) -> threading.Lock:
+        """Queueing here is quicker: SeaweedFS makes each rival writer of a key wait a second."""
+        with self._turns_lock:
+            return self._turns.setdefault(key, threading.Lock())
+
     def _client_for(self, data: bytes | memoryview) -> S3Store:
-        if len(data) <= _LARGEST_QUICK_UPLOAD:
-            return self._bucket
-        self._probe()  # so that no long wait begins on a server that already hangs
-        return self._patient_bucket
+        with suppress(FileNotFoundError):
+            self._bucket.head("probe")  # so that no long wait begins on a server that hangs
+        return self._writer if len(data) < _SMALLEST_UPLOAD else self._uploader
 
     def _probe(self) -> None:
         """Raise unless the bucket is there, by listing a folder that is not."""

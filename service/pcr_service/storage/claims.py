@@ -24,7 +24,7 @@ Purpose = Literal["save", "delete", "alias"]
 
 # A holder gives up after a third of either time. The rest allows for its last write to land, and
 # for clocks that differ.
-EXCLUSIVE_SECONDS = 30.0
+EXCLUSIVE_SECONDS = 45.0
 ABANDONED_SECONDS = 900.0
 WAIT_SECONDS = 2.0
 

@@ -30,7 +30,7 @@ def open_s3(url: str, *, patience_seconds: float = 30) -> S3Store:
             "retry_timeout": patience / 2,
             "backoff": {
                 "init_backoff": timedelta(milliseconds=50),
-                "max_backoff": patience / 10,
+                "max_backoff": timedelta(seconds=1),
                 "base": 2,
             },
         },
