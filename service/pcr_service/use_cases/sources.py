@@ -16,6 +16,7 @@ from pcr_core import FitSpec, Model
 from pcr_core.cost import Cost
 from pcr_core.folds import Custom, Grouped, make_folds
 from pcr_core.inputs import TrainingData
+from pcr_core.linalg.threads import single_threaded_blas
 from pcr_core.progress import ProgressCallback
 from pcr_core.search import needs_folds
 from pcr_service.errors import TableError
@@ -77,7 +78,8 @@ class Arrays:
 
     def plan(self, spec: FitSpec, store: Store, settings: Settings) -> Plan:
         Y, names = np.column_stack(list(self.targets.values())), list(self.targets)
-        TrainingData.checked(self.X, Y, self.feature_names, names, spec.accepts_missing)
+        with single_threaded_blas():  # once woken, its pool would spin all through the fit
+            TrainingData.checked(self.X, Y, self.feature_names, names, spec.accepts_missing)
         check_shape(len(Y), self.X.shape[1], spec)
         if needs_folds(spec):
             make_folds(spec.cv, len(Y))
