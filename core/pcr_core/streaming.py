@@ -30,7 +30,7 @@ from pcr_core.spec import FitSpec
 SAMPLED_ROWS = 10_000
 _LEADING_ROWS = 1_000  # kept in order, for the notices about neighbours
 _MOST_FOLDS = 50
-_BLOCK_CELLS = 2**21
+_BLOCK_CELLS = 2**20
 
 Result = TypeVar("Result")
 
@@ -162,10 +162,10 @@ class _Plan:
                 check_values(Y, "targets", self.target_names, first_row=first_row)
                 ends = [first_row, first_row + len(X)]
                 folds = self._folds_of(np.arange(*ends))
-                roots = {
-                    fold: form.of(X, Y, np.flatnonzero(folds == fold))
-                    for fold in np.unique(folds).tolist()
-                }
+                present = np.unique(folds).tolist()
+                members = [np.flatnonzero(folds == fold) for fold in present]
+                moments = parallel_map(partial(form.of, X, Y), members, len(X) * form.row_cost)
+                roots = dict(zip(present, moments, strict=True))
                 kept = wanted[slice(*wanted.searchsorted(ends))] - first_row
                 total.absorb(Digest(roots, [np.hstack([X[kept], Y[kept]])]), form)
                 first_row += len(X)

@@ -17,9 +17,9 @@ from pcr_service.files.access import File, S3File, quote_path
 from pcr_service.tables.grid import Floats
 
 _FOOTERS_AT_ONCE = 8
-_BATCH_CELLS = 2**20
+_BATCH_CELLS = 2**18
 _LEAST_BATCH_ROWS = 1_000
-_READ_BYTES = 2**18  # at a time from each column, however long its row group is
+_READ_BYTES = 2**16  # at a time from each column, however long its row group is
 _COLUMN_BYTES = 3 * 2**20  # that buffer, a page and a dictionary, at the usual writers' sizes
 _FETCH_WHOLE_BYTES = 2**27  # from S3, where many small reads are slow
 

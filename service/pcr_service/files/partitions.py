@@ -58,7 +58,7 @@ def survey(
 
 
 def _cut(groups: Sequence[RowGroup], width: int) -> Iterator[Sequence[RowGroup]]:
-    """From the data alone, so that any number of workers gives the same bits."""
+    """From the data alone, so that the number of workers has no say in the result."""
     share = sum(group.n_rows for group in groups) // _WANTED_PARTITIONS
     wanted = max(min(share, _MOST_CELLS // width), _LEAST_ROWS_PER_COLUMN * width)
     start = n_rows = 0

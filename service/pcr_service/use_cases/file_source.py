@@ -35,7 +35,7 @@ _LOADED_CELL_BYTES = 32  # the table, the features, and the copies on the way be
 _LOADED_ROW_BYTES = 200  # its label
 _CELLS_CHECKED_AT_ONCE = 1_000_000
 _SHARE_OF_BUDGET = 0.9  # the rest is for the process itself
-_MOST_PARTITIONS_AT_ONCE = 8
+_AMPLE_STREAM_BYTES = 2**29
 
 
 @dataclass(frozen=True)
@@ -80,14 +80,7 @@ class _FileFit:
         loading = pcr_core.estimate_cost(*shape, self.spec) + Cost(held + reading, held / 5e8)
 
         if not self._obstacle():
-            # With many cores and little memory, fewer partitions are read at once.
-            most = min(Budget.of(self.settings).cpus, _MOST_PARTITIONS_AT_ONCE)
-            for at_once in range(most, 0, -1):
-                streaming = estimate_stream_cost(
-                    *shape, self.spec, at_once=at_once, reading_bytes=reading
-                )
-                if streaming.bytes <= self.budget:
-                    break
+            at_once, streaming = self._streaming_cost(shape, reading)
             # A stream's sample would hold all of a few rows, and its moments outgrow wide ones.
             is_small = self.n_rows <= SAMPLED_ROWS and loading.bytes <= self.budget
             is_wide = self.n_rows <= 20 * shape[1] and loading.bytes <= streaming.bytes
@@ -98,6 +91,14 @@ class _FileFit:
         if cells <= _CELLS_CHECKED_AT_ONCE:
             return self._load()
         return Plan(lambda progress: self._load().run(progress), loading, always_heavy=True)
+
+    def _streaming_cost(self, shape: tuple[int, int, int], reading: int) -> tuple[int, Cost]:
+        """With how many partitions to read at once. A lone one spreads its folds over the cores."""
+        for at_once in range(Budget.of(self.settings).cpus, 0, -1):
+            cost = estimate_stream_cost(*shape, self.spec, at_once=at_once, reading_bytes=reading)
+            if cost.bytes <= min(self.budget, _AMPLE_STREAM_BYTES):
+                break
+        return at_once, cost
 
     def _obstacle(self) -> str | None:
         if factors := self.layout.open_factors:
