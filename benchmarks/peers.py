@@ -17,7 +17,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
 from pcr_core import FitSpec
-from pcr_core.folds import make_folds
+from pcr_core.search.folds import make_folds
 
 Path = Callable[[np.ndarray], np.ndarray]
 # Called with X, y, k and the settings to try. X may be overwritten when `copy` is false.

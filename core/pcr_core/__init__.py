@@ -1,13 +1,14 @@
 """Principal component regression: arrays and a `FitSpec` in, an immutable `Model` out."""
 
-from pcr_core.accuracy import Accuracy
 from pcr_core.errors import DataError, OptionError, PcrError, UnknownFormatError
-from pcr_core.fitting import estimate_cost, fit
-from pcr_core.model import Model
+from pcr_core.fitting import fit
+from pcr_core.model.fitted import Model
 from pcr_core.notices import Notice
-from pcr_core.nsca import SimpleNsca, simple_nsca
+from pcr_core.nsca.analysis import SimpleNsca, simple_nsca
+from pcr_core.planning import check_fit, estimate_cost
 from pcr_core.spec import FitSpec
 from pcr_core.streaming import fit_stream
+from pcr_core.trust.accuracy import Accuracy
 
 __all__ = [
     "Accuracy",
@@ -19,6 +20,7 @@ __all__ = [
     "PcrError",
     "SimpleNsca",
     "UnknownFormatError",
+    "check_fit",
     "estimate_cost",
     "fit",
     "fit_stream",

@@ -7,23 +7,22 @@ from typing import cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcr_core.cost import Cost, Workload
+from pcr_core.data.inputs import TrainingData
+from pcr_core.data.preprocessing import LearnedStep, count_fixed_steps, preprocess
 from pcr_core.errors import DataError
-from pcr_core.folds import KFold, make_folds
-from pcr_core.inputs import TrainingData
 from pcr_core.linalg.arrays import SMALLEST_SPREAD
 from pcr_core.linalg.threads import single_threaded_blas
 from pcr_core.methods.base import Solver
-from pcr_core.model import Candidate, Model
+from pcr_core.model.fitted import Candidate, Model
+from pcr_core.model.projection import Projection
+from pcr_core.model.training import training_pass
 from pcr_core.notices.collect import collect_notices
-from pcr_core.preprocessing import Impute, LearnedStep, Msc, count_fixed_steps, preprocess
-from pcr_core.problem import Problem
 from pcr_core.progress import Progress, ProgressCallback
-from pcr_core.projection import Projection
-from pcr_core.search import Choice, needs_folds, search
+from pcr_core.search.choice import Choice, needs_folds, search
+from pcr_core.search.folds import Folds, make_folds
+from pcr_core.search.validation import Validation
+from pcr_core.solving.problem import Problem
 from pcr_core.spec import FitSpec, MethodSpec
-from pcr_core.training import training_pass
-from pcr_core.validation import Validation
 
 
 def fit(
@@ -46,19 +45,23 @@ def fit(
     tracker = Progress(progress)
     tracker.begin("preparing", 0.1)
     with single_threaded_blas():
-        data = TrainingData.checked(X, y, feature_names, target_names, spec.accepts_missing)
-        return solve(data, spec, *_pose(data, spec, tracker))
+        data, folds = checked_problem(X, y, spec, feature_names, target_names)
+        return solve(data, spec, *_pose(data, spec, folds, tracker))
 
 
-def estimate_cost(n_rows: int, n_features: int, n_targets: int, spec: FitSpec) -> Cost:
-    """Roughly the memory and time that `fit` will take on data of this shape."""
-    n_folds = (spec.cv or KFold()).count(n_rows) if needs_folds(spec) else 0
-    may_learn = any(isinstance(step, Impute | Msc) for step in spec.preprocessing)
-    asked = spec.max_components or spec.n_components
-    work = Workload(n_rows, n_features, n_targets, n_folds, asked, not (spec.scale or may_learn))
-    copies = bool(spec.preprocessing) + may_learn * (1 + work.threads)
-    passes = len(spec.preprocessing) * (work.n_fits if may_learn else 1)
-    return spec.method.cost(work) + Cost.of(copies * work.size, 200 * passes * work.size)
+def checked_problem(
+    X: ArrayLike,
+    y: ArrayLike,
+    spec: FitSpec,
+    feature_names: Sequence[str] | None,
+    target_names: Sequence[str] | None,
+) -> tuple[TrainingData, Folds | None]:
+    data = TrainingData.checked(X, y, feature_names, target_names, spec.accepts_missing)
+    n_rows, n_features = data.X.shape
+    for step in spec.preprocessing:
+        step.check_width(n_features)
+    spec.method.check_shape(n_rows, n_features)
+    return data, make_folds(spec.cv, n_rows) if needs_folds(spec) else None
 
 
 def solve(
@@ -78,11 +81,10 @@ def solve(
 
 
 def _pose(
-    data: TrainingData, spec: FitSpec, progress: Progress
+    data: TrainingData, spec: FitSpec, folds: Folds | None, progress: Progress
 ) -> tuple[Problem, tuple[LearnedStep, ...]]:
     """Preprocess all rows, and leave each fold a way to repeat the steps that learn from rows."""
     everyone = np.arange(len(data.X))
-    folds = make_folds(spec.cv, len(everyone)) if needs_folds(spec) else None
     n_fixed = count_fixed_steps(spec.preprocessing, data.X)
     fixed, shared = preprocess(spec.preprocessing[:n_fixed], data.X, everyone)
     learning = spec.preprocessing[n_fixed:]

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, StrictBool, model_validator
 
-from pcr_core.folds import CvSpec
+from pcr_core.data.preprocessing import Impute, StepSpec
 from pcr_core.methods.kernel import KernelMethod
 from pcr_core.methods.linear import LinearMethod
 from pcr_core.methods.pls import PlsMethod
@@ -12,8 +12,8 @@ from pcr_core.methods.ridge import RidgeMethod
 from pcr_core.methods.simple import SimpleMethod
 from pcr_core.methods.supervised import SupervisedMethod
 from pcr_core.options import Count, Options, conflicting
-from pcr_core.preprocessing import Impute, StepSpec
-from pcr_core.selection import SelectionSpec
+from pcr_core.search.folds import CvSpec
+from pcr_core.search.selection import SelectionSpec
 
 MethodSpec = Annotated[
     LinearMethod | SupervisedMethod | KernelMethod | RidgeMethod | PlsMethod | SimpleMethod,

@@ -14,17 +14,18 @@ import numpy as np
 from scipy.linalg import helmert
 
 from pcr_core.cost import Cost
+from pcr_core.data.inputs import Targets, TrainingData, check_values, checked_names
 from pcr_core.errors import DataError, OptionError
-from pcr_core.fitting import estimate_cost, solve
-from pcr_core.folds import Dealt, Folds, KFold
-from pcr_core.inputs import Targets, TrainingData, check_values, checked_names
+from pcr_core.fitting import solve
 from pcr_core.linalg.arrays import Floats, Indexes, seeded_sample
 from pcr_core.linalg.moments import Moments, Root
 from pcr_core.linalg.threads import parallel_map, single_threaded_blas, threads_for
-from pcr_core.model import Model
-from pcr_core.problem import Condensed, Problem
+from pcr_core.model.fitted import Model
+from pcr_core.planning import estimate_cost
 from pcr_core.progress import Progress, ProgressCallback
-from pcr_core.search import needs_folds
+from pcr_core.search.choice import needs_folds
+from pcr_core.search.folds import Dealt, Folds, KFold
+from pcr_core.solving.problem import Condensed, Problem
 from pcr_core.spec import FitSpec
 
 SAMPLED_ROWS = 10_000

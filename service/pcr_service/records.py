@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from pcr_core import Accuracy, Model
-from pcr_core.details import Details
-from pcr_core.model import Candidate
+from pcr_core.model.details import Details
+from pcr_core.model.fitted import Candidate
 from pcr_core.spec import MethodSpec
 
 ModelId = Annotated[

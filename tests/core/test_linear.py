@@ -189,7 +189,7 @@ def test_a_fit_never_copies_x(shape):
 @pytest.mark.parametrize("noise", [0.1, 1e-7])
 @pytest.mark.parametrize("options", [{"scale": True}, {"method": {"kind": "ridge", "alpha": 1e-3}}])
 def test_errors_from_moments_are_those_of_the_rows(monkeypatch, noise, options):
-    monkeypatch.setattr("pcr_core.training._KEPT_VALUES", 1)
+    monkeypatch.setattr("pcr_core.model.training._KEPT_VALUES", 1)
     X, Y = oracle.latent_data(15_000, 5, 2, noise=noise)
     model = fit(X, Y, FitSpec(cv={"scheme": "kfold", "folds": 3}, **options))
     assert_allclose(model.rmse, np.sqrt(((Y - model.predict(X)) ** 2).mean(axis=0)))

@@ -65,7 +65,7 @@ def test_a_later_format_is_refused():
 
 
 def test_very_many_scores_are_sampled(monkeypatch):
-    monkeypatch.setattr("pcr_core.training._KEPT_VALUES", 1)
+    monkeypatch.setattr("pcr_core.model.training._KEPT_VALUES", 1)
     many, targets = oracle.latent_data(50_000, 4)
     model = fit(many, targets, FitSpec(n_components=2))
     assert len(model.score_rows) == 10_000

@@ -56,7 +56,7 @@ def test_any_chain_matches_learning_it_in_every_fold(data, table, steps, has_gap
 
 
 def test_steps_that_learn_nothing_run_once(monkeypatch):
-    monkeypatch.setattr("pcr_core.validation.Problem", None)  # what a refit in a fold would call
+    monkeypatch.setattr("pcr_core.search.validation.Problem", None)  # only a refit calls it
     X, Y = spectra()
     model = fit(X, Y, FitSpec(preprocessing=[IMPUTE, SNV, SLOPE]))
     assert_allclose(model.cv_rmse, fit(naive(SLOPE, None, naive(SNV, None, X)), Y).cv_rmse)

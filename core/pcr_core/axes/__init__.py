@@ -4,7 +4,7 @@ from pcr_core.axes.direct import DirectAxes, may_iterate
 from pcr_core.axes.guard import PrincipalAxes
 from pcr_core.axes.tall import TallAxes
 from pcr_core.axes.wide import WideAxes
-from pcr_core.problem import Problem
+from pcr_core.solving.problem import Problem
 
 __all__ = ["PrincipalAxes", "principal_axes"]
 

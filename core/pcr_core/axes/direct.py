@@ -11,14 +11,14 @@ from functools import partial
 import numpy as np
 
 from pcr_core.axes.guard import PrincipalAxes, is_clear_of_rounding
-from pcr_core.columns import Columns
-from pcr_core.components import Components
-from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import Floats, Indexes, reciprocal
 from pcr_core.linalg.eigen import block_lanczos
 from pcr_core.linalg.moments import Marginal
 from pcr_core.linalg.threads import once, parallel_map, shares
-from pcr_core.problem import FoldMoments, Problem
+from pcr_core.search.folds import Fold
+from pcr_core.solving.columns import Columns
+from pcr_core.solving.components import Components
+from pcr_core.solving.problem import FoldMoments, Problem
 
 _LARGEST_OFFSET = 1e3  # in standard deviations; centring after a product loses that factor
 

@@ -2,10 +2,10 @@
 
 from abc import ABC, abstractmethod
 
-from pcr_core.columns import Columns
-from pcr_core.components import Components, Totals
-from pcr_core.folds import Fold
-from pcr_core.problem import Problem
+from pcr_core.search.folds import Fold
+from pcr_core.solving.columns import Columns
+from pcr_core.solving.components import Components, Totals
+from pcr_core.solving.problem import Problem
 
 # A matrix of products carries errors of ε times its norm. An eigenvalue this far above its norm's
 # rounding still has nine digits.

@@ -9,13 +9,13 @@ from pcr_core.axes import principal_axes
 from pcr_core.axes.guard import is_clear_of_rounding
 from pcr_core.axes.tall import TallAxes
 from pcr_core.axes.wide import dual_components
-from pcr_core.columns import Columns
-from pcr_core.components import Components
-from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import Indexes
 from pcr_core.linalg.gram import ShiftedRows
 from pcr_core.linalg.threads import once
-from pcr_core.problem import Problem
+from pcr_core.search.folds import Fold
+from pcr_core.solving.columns import Columns
+from pcr_core.solving.components import Components
+from pcr_core.solving.problem import Problem
 
 
 class NestedAxes:

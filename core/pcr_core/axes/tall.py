@@ -6,14 +6,14 @@ from functools import cache, partial
 import numpy as np
 
 from pcr_core.axes.guard import GuardedAxes, is_clear_of_rounding
-from pcr_core.columns import Columns
-from pcr_core.components import Components, Totals
-from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import Floats, Indexes, reciprocal
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs, singular_triplets
 from pcr_core.linalg.moments import Moments, Root, Scatter
 from pcr_core.linalg.threads import once
-from pcr_core.problem import FoldMoments, Problem
+from pcr_core.search.folds import Fold
+from pcr_core.solving.columns import Columns
+from pcr_core.solving.components import Components, Totals
+from pcr_core.solving.problem import FoldMoments, Problem
 
 _MANY_TEST_ROWS = 2_000
 _CANCELLED = 1e-7

@@ -7,14 +7,14 @@ from functools import partial
 import numpy as np
 
 from pcr_core.axes.guard import GuardedAxes
-from pcr_core.components import Components
-from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, reciprocal, rough_centre
 from pcr_core.linalg.eigen import leading_eigenpairs, singular_triplets
 from pcr_core.linalg.gram import CentredGram, ShiftedRows
 from pcr_core.linalg.moments import Marginal
 from pcr_core.linalg.threads import once
-from pcr_core.problem import FoldMoments, Problem
+from pcr_core.search.folds import Fold
+from pcr_core.solving.components import Components
+from pcr_core.solving.problem import FoldMoments, Problem
 
 
 class WideAxes(GuardedAxes):

@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from pcr_core.columns import Columns
-from pcr_core.components import Components
 from pcr_core.cost import Cost, Workload
-from pcr_core.details import Details
-from pcr_core.features import ColumnFeatures, Features
-from pcr_core.folds import Fold
-from pcr_core.held_out import HeldOutErrors
 from pcr_core.linalg.threads import parallel_map
+from pcr_core.model.details import Details
+from pcr_core.model.features import ColumnFeatures, Features
 from pcr_core.notices import Notice
 from pcr_core.options import Options, conflicting
-from pcr_core.problem import Problem
+from pcr_core.search.folds import Fold
+from pcr_core.search.held_out import HeldOutErrors
+from pcr_core.solving.columns import Columns
+from pcr_core.solving.components import Components
+from pcr_core.solving.problem import Problem
 
 if TYPE_CHECKING:
     from pcr_core.spec import FitSpec
@@ -51,6 +51,12 @@ class Method(Options):
     def conflict(self, spec: "FitSpec") -> str | None:
         """Why another option has no meaning for this method, if one has none."""
         return None
+
+    def check_shape(self, n_rows: int, n_features: int) -> None:
+        """Refuse settings that no data of this shape could meet."""
+
+    def largest_rank(self, n_rows: int, n_features: int) -> int:
+        return min(n_rows - 1, n_features)
 
     @property
     def has_std_errors(self) -> bool:

@@ -12,19 +12,19 @@ from pydantic import Field
 
 from pcr_core.axes import principal_axes
 from pcr_core.axes.nested import NestedAxes
-from pcr_core.columns import Columns
-from pcr_core.components import Components
 from pcr_core.cost import Cost, Workload
-from pcr_core.details import Details
 from pcr_core.errors import OptionError, counted
-from pcr_core.features import ColumnFeatures
-from pcr_core.folds import Fold
-from pcr_core.held_out import HeldOutErrors
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, reciprocal
 from pcr_core.linalg.moments import Marginal
 from pcr_core.methods.base import Method, Solver, optional_setting
+from pcr_core.model.details import Details
+from pcr_core.model.features import ColumnFeatures
 from pcr_core.options import Count
-from pcr_core.problem import FoldMoments, Problem
+from pcr_core.search.folds import Fold
+from pcr_core.search.held_out import HeldOutErrors
+from pcr_core.solving.columns import Columns
+from pcr_core.solving.components import Components
+from pcr_core.solving.problem import FoldMoments, Problem
 
 if TYPE_CHECKING:
     from pcr_core.spec import FitSpec
@@ -57,20 +57,22 @@ class SupervisedMethod(Method):
         copies = Cost.of((1 + work.threads) * kept.size + work.size, 0)
         return kept.principal_axes(count, n_sizes) + work.bookkeeping(count, n_sizes) + copies
 
+    def check_shape(self, n_rows: int, n_features: int) -> None:
+        if (most := max(self.given_values(), default=0)) > n_features:
+            field = "method.n_features" if self.n_features else "method.n_features_grid"
+            raise OptionError(
+                "too_many_features",
+                f"{field} asks for {most} features but X has {counted(n_features, 'column')}; "
+                f"the largest that works is {n_features}.",
+                field,
+            )
+
     def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
         n_columns = problem.X.shape[1]
         fewest = min(spec.n_components or 2, n_columns)
         sizes = self.given_values() or sorted(
             {round(size) for size in np.geomspace(fewest, n_columns, _DEFAULT_SIZES).tolist()}
         )
-        if sizes[-1] > n_columns:
-            field = "method.n_features" if self.n_features else "method.n_features_grid"
-            raise OptionError(
-                "too_many_features",
-                f"{field} asks for {sizes[-1]} features but X has {counted(n_columns, 'column')}; "
-                f"the largest that works is {n_columns}.",
-                field,
-            )
         # Fewer features than a fixed k cannot be chosen. If all are, the search says what works.
         enough = [size for size in sizes if size >= (spec.n_components or 1)]
         return SupervisedSolver(problem, self, enough or sizes)

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from pcr_core import Model
-from pcr_core.distances import Distances
 from pcr_core.linalg.arrays import Indexes
+from pcr_core.trust.distances import Distances
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from functools import cached_property, partial
 import pcr_core
 from pcr_core import FitSpec
 from pcr_core.cost import Cost
-from pcr_core.folds import Grouped
 from pcr_core.progress import ProgressCallback
+from pcr_core.search.folds import Grouped
 from pcr_core.streaming import (
     SAMPLED_ROWS,
     Runner,

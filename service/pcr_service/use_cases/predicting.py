@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from pcr_core import Model
-from pcr_core.distances import Distances
-from pcr_core.intervals import Interval
+from pcr_core.trust.distances import Distances
+from pcr_core.trust.intervals import Interval
 from pcr_service.records import Encoding
 from pcr_service.tables.grid import Floats
 from pcr_service.tables.samples import samples_to_predict

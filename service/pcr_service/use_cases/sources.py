@@ -14,11 +14,8 @@ import numpy as np
 import pcr_core
 from pcr_core import FitSpec, Model
 from pcr_core.cost import Cost
-from pcr_core.folds import Custom, Grouped, make_folds
-from pcr_core.inputs import TrainingData
-from pcr_core.linalg.threads import single_threaded_blas
 from pcr_core.progress import ProgressCallback
-from pcr_core.search import needs_folds
+from pcr_core.search.folds import Custom, Grouped
 from pcr_service.errors import TableError
 from pcr_service.records import Encoding, Notice, RowLabels
 from pcr_service.settings import Settings
@@ -34,7 +31,6 @@ from pcr_service.tables.samples import (
 )
 from pcr_service.tables.selection import ColumnChoice, find_columns
 from pcr_service.tables.table import Table
-from pcr_service.use_cases.shapes import check_shape
 
 
 @dataclass(frozen=True)
@@ -78,15 +74,9 @@ class Arrays:
 
     def plan(self, spec: FitSpec, store: Store, settings: Settings) -> Plan:
         Y, names = np.column_stack(list(self.targets.values())), list(self.targets)
-        with single_threaded_blas():  # once woken, its pool would spin all through the fit
-            TrainingData.checked(self.X, Y, self.feature_names, names, spec.accepts_missing)
-        check_shape(len(Y), self.X.shape[1], spec)
-        if needs_folds(spec):
-            make_folds(spec.cv, len(Y))
-        fit = partial(
-            pcr_core.fit, self.X, Y, spec, feature_names=self.feature_names, target_names=names
-        )
-        cost = pcr_core.estimate_cost(len(Y), self.X.shape[1], len(names), spec)
+        features = self.feature_names
+        cost = pcr_core.check_fit(self.X, Y, spec, feature_names=features, target_names=names)
+        fit = partial(pcr_core.fit, self.X, Y, spec, feature_names=features, target_names=names)
         return Plan(
             lambda progress: Fitted(fit(progress=progress)), cost + Cost(self.nbytes + Y.nbytes, 0)
         )

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from pcr_core.cost import Cost, Workload
-from pcr_core.kernels import Kernel
+from pcr_core.errors import DataError
 from pcr_core.linalg.arrays import seeded_sample
 from pcr_core.methods.base import Method, Solver, optional_setting
 from pcr_core.methods.kernel.exact import ExactKernelSolver
@@ -14,8 +14,9 @@ from pcr_core.methods.kernel.landmarks import LandmarkSolver
 from pcr_core.methods.kernel.precomputed import PrecomputedSolver
 from pcr_core.methods.kernel.space import InputSpace
 from pcr_core.methods.linear import LinearMethod, VarianceOrder
+from pcr_core.model.kernels import Kernel
 from pcr_core.options import NUMERIC, conflicting
-from pcr_core.problem import Problem
+from pcr_core.solving.problem import Problem
 
 if TYPE_CHECKING:
     from pcr_core.spec import FitSpec
@@ -86,6 +87,18 @@ class KernelMethod(Method):
                 "kernel, whose columns are not features; apply it before computing the kernel"
             )
         return None
+
+    def check_shape(self, n_rows: int, n_features: int) -> None:
+        if self.kernel == "precomputed" and n_rows != n_features:
+            raise DataError(
+                "invalid_kernel",
+                f"A precomputed kernel must be square, but X has {n_rows} rows and {n_features} "
+                "columns; give the kernel value of every pair of training rows.",
+                "X",
+            )
+
+    def largest_rank(self, n_rows: int, n_features: int) -> int:
+        return super().largest_rank(n_rows, n_features) if self.kernel == "linear" else n_rows - 1
 
     def cost(self, work: Workload) -> Cost:
         if self.kernel == "linear" and not self.landmarks:

@@ -6,17 +6,17 @@ import numpy as np
 
 from pcr_core.axes.leave_one_out import can_downdate, record_downdates
 from pcr_core.axes.wide import dual_components
-from pcr_core.components import Components
-from pcr_core.features import KernelFeatures
-from pcr_core.folds import Fold
-from pcr_core.held_out import HeldOutErrors
-from pcr_core.kernels import Kernel
 from pcr_core.linalg.arrays import Floats
 from pcr_core.linalg.eigen import finds_all_eigenpairs
 from pcr_core.linalg.threads import parallel_map
 from pcr_core.methods.base import Method, Solver
 from pcr_core.methods.kernel.space import InputSpace, View
-from pcr_core.problem import Problem
+from pcr_core.model.features import KernelFeatures
+from pcr_core.model.kernels import Kernel
+from pcr_core.search.folds import Fold
+from pcr_core.search.held_out import HeldOutErrors
+from pcr_core.solving.components import Components
+from pcr_core.solving.problem import Problem
 
 ROUNDING = 1e-13
 """A kernel's values are rounded, so eigenvalues below this share of its norm mean nothing."""

@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcr_core.components import Components
 from pcr_core.errors import DataError
-from pcr_core.folds import Fold
-from pcr_core.held_out import HeldOutErrors
 from pcr_core.linalg.arrays import Floats
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs
 from pcr_core.linalg.gram import CentredGram
 from pcr_core.linalg.moments import Marginal
 from pcr_core.methods.base import Method, Solver
 from pcr_core.methods.kernel.exact import cross_validate_matrix, kernel_components
-from pcr_core.problem import FoldMoments, Problem
+from pcr_core.search.folds import Fold
+from pcr_core.search.held_out import HeldOutErrors
+from pcr_core.solving.components import Components
+from pcr_core.solving.problem import FoldMoments, Problem
 
 _LAST_DIGIT = 1e-4  # of the largest value, in a matrix that was printed with five digits
 
@@ -39,14 +39,6 @@ class PrecomputedSolver(Solver):
 
 
 def _symmetric(matrix: Floats) -> Floats:
-    n_rows, n_columns = matrix.shape
-    if n_rows != n_columns:
-        raise DataError(
-            "invalid_kernel",
-            f"A precomputed kernel must be square, but X has {n_rows} rows and {n_columns} "
-            "columns; give the kernel value of every pair of training rows.",
-            "X",
-        )
     differences = matrix - matrix.T
     row, column = np.unravel_index(differences.argmax(), matrix.shape)
     if differences[row, column] > _LAST_DIGIT * max(matrix.max(), -matrix.min()):

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
 import pcr_core
-from pcr_core.contingency import MOST_CELLS
+from pcr_core.nsca.contingency import MOST_CELLS
 from pcr_service.api.arrays import Matrix
 from pcr_service.api.bodies import JsonBodyRoute, json_response
 from pcr_service.api.resources import resources_of

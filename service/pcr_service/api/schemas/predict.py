@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from pcr_core import Model
-from pcr_core.distances import Distances
+from pcr_core.trust.distances import Distances
 from pcr_service.api.schemas.samples import SamplesRequest
 from pcr_service.records import ModelId, ModelReference
 from pcr_service.tables.grid import Floats

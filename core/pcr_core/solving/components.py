@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcr_core.columns import Columns
 from pcr_core.linalg.arrays import Floats, Indexes, column_squares, reciprocal
+from pcr_core.solving.columns import Columns
 
 
 @dataclass(frozen=True)

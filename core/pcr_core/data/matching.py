@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pcr_core.data.inputs import checked_names
 from pcr_core.errors import DataError, counted, quote_some
-from pcr_core.inputs import checked_names
 from pcr_core.linalg.arrays import Indexes
 
 

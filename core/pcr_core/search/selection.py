@@ -7,13 +7,13 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from pcr_core.components import Components
 from pcr_core.errors import OptionError
-from pcr_core.held_out import Curves
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes
+from pcr_core.model.training import residual_squares
 from pcr_core.options import NUMERIC, Options
-from pcr_core.problem import Problem
-from pcr_core.training import residual_squares
+from pcr_core.search.held_out import Curves
+from pcr_core.solving.components import Components
+from pcr_core.solving.problem import Problem
 
 FIRST_LIMIT = 20
 """Where a search for the number of components stops before it considers going further."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pcr_core.data.inputs import as_floats, check_values, checked_names, default_names
 from pcr_core.errors import DataError, counted, quote, quote_some
-from pcr_core.inputs import as_floats, check_values, checked_names, default_names
 from pcr_core.linalg.arrays import Floats
 
 MOST_CELLS = 40_000

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcr_core.contingency import ContingencyTable
-from pcr_core.details import Finding, Groups
 from pcr_core.linalg.arrays import EPSILON, Floats, column_squares
 from pcr_core.linalg.contrasts import TIE, cumulative_optimality, simple_components
 from pcr_core.linalg.threads import single_threaded_blas
+from pcr_core.model.details import Finding, Groups
+from pcr_core.nsca.contingency import ContingencyTable
 
 _NO_ASSOCIATION = (
     "The table has no association: every column has the same proportions of the rows, so tau is 0 "

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from pcr_core.columns import Columns
-from pcr_core.kernels import Kernel
 from pcr_core.linalg.arrays import Floats, Indexes, column_squares
+from pcr_core.model.kernels import Kernel
+from pcr_core.solving.columns import Columns
 
 _CANCELLED = 1e-5  # a difference of squares below this share of them is better found directly
 

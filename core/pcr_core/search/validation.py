@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from pcr_core.folds import Fold, Folds
-from pcr_core.held_out import Curves, HeldOutErrors
-from pcr_core.intervals import HeldOutRows
 from pcr_core.linalg.arrays import Floats, Indexes
 from pcr_core.linalg.threads import parallel_map
 from pcr_core.methods.base import Solver
-from pcr_core.problem import Problem
-from pcr_core.selection import first_lowest
+from pcr_core.search.folds import Fold, Folds
+from pcr_core.search.held_out import Curves, HeldOutErrors
+from pcr_core.search.selection import first_lowest
+from pcr_core.solving.problem import Problem
 from pcr_core.spec import FitSpec
+from pcr_core.trust.intervals import HeldOutRows
 
 # Past either, a copy of X or a kernel matrix for each thread would take too much memory.
 _MOST_VALUES_IN_PARALLEL = 10_000_000

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcr_core import state
-from pcr_core.accuracy import Accuracy
-from pcr_core.details import Details
-from pcr_core.distances import Distances, hotelling_t2, leverage, t2_limit_of
+from pcr_core.data.inputs import Targets, column_names
+from pcr_core.data.matching import match_targets
 from pcr_core.errors import OptionError
-from pcr_core.features import ColumnFeatures
-from pcr_core.inputs import Targets, column_names
-from pcr_core.intervals import HeldOutRows, Interval, check_level, student_half_widths
 from pcr_core.linalg.arrays import Floats, Indexes
-from pcr_core.matching import match_targets
+from pcr_core.model import state
+from pcr_core.model.details import Details
+from pcr_core.model.features import ColumnFeatures
+from pcr_core.model.projection import Names, Projection
+from pcr_core.model.training import TrainingRows
 from pcr_core.notices import Notice
-from pcr_core.projection import Names, Projection
 from pcr_core.spec import FitSpec, MethodSpec
-from pcr_core.training import TrainingRows
+from pcr_core.trust.accuracy import Accuracy
+from pcr_core.trust.distances import Distances, hotelling_t2, leverage, t2_limit_of
+from pcr_core.trust.intervals import HeldOutRows, Interval, check_level, student_half_widths
 
 
 @dataclass(frozen=True)

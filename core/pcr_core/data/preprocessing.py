@@ -27,6 +27,16 @@ class Step(Options):
     def fewest_columns(self) -> int:
         return 2
 
+    def check_width(self, n_features: int) -> None:
+        if n_features < self.fewest_columns:
+            raise OptionError(
+                "too_few_features",
+                f"The {self.model_dump()['step']} step needs rows of at least "
+                f"{self.fewest_columns} values, but X has {counted(n_features, 'column')}. "
+                "Leave the step out, or narrow its window.",
+                "preprocessing",
+            )
+
     def depends_on_rows(self, X: Floats) -> bool:
         """Whether its result on X changes with the rows that it learns from."""
         return False
@@ -168,13 +178,6 @@ def preprocess(
     """Learn each step from `rows`, and apply it to all rows. X itself is left as it is."""
     learned_steps, result = [], np.empty_like(X) if steps else X
     for step in steps:
-        if X.shape[1] < step.fewest_columns:
-            raise OptionError(
-                "too_few_features",
-                f"The {step.step} step needs rows of at least {step.fewest_columns} values, but X "
-                f"has {counted(X.shape[1], 'column')}. Leave the step out, or narrow its window.",
-                "preprocessing",
-            )
         learned_steps.append(LearnedStep(step, step.learn(X, rows)))
         X = _apply_in_blocks(learned_steps[-1], X, result)
     return tuple(learned_steps), result

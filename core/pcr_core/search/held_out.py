@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcr_core.components import Components, Totals
-from pcr_core.folds import Fold, Folds
 from pcr_core.linalg.arrays import Floats, Indexes, blocks, seeded_sample
-from pcr_core.problem import Problem
+from pcr_core.search.folds import Fold, Folds
+from pcr_core.solving.components import Components, Totals
+from pcr_core.solving.problem import Problem
 
 _SAMPLED_VALUES = 20_000_000  # with very many candidates and targets, fewer rows are sampled
 _MOST_SAMPLED_ROWS = 10_000

@@ -6,12 +6,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from pcr_core.components import Components
-from pcr_core.distances import hotelling_t2, q_limit_of
-from pcr_core.features import Features
 from pcr_core.linalg.arrays import Floats, Indexes, blocks, column_squares, seeded_sample, take_rows
 from pcr_core.linalg.threads import parallel_map, shares
-from pcr_core.problem import Problem
+from pcr_core.model.features import Features
+from pcr_core.solving.components import Components
+from pcr_core.solving.problem import Problem
+from pcr_core.trust.distances import hotelling_t2, q_limit_of
 
 _KEPT_VALUES = 2_000_000  # 16 MB; past it, a model would mostly be a copy of its data
 _LEAST_KEPT_ROWS = 10_000

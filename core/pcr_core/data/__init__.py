@@ -1,0 +1,1 @@
+"""What callers send: checked, matched to a model's columns, and preprocessed."""

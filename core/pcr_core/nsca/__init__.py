@@ -1,0 +1,1 @@
+"""Simple non-symmetric correspondence analysis of a contingency table."""

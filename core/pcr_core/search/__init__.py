@@ -1,0 +1,1 @@
+"""Folds, held-out errors, and the rules that choose a setting and a number of components."""

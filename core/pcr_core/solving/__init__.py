@@ -1,0 +1,1 @@
+"""What every solver works with: the problem, its columns, and components as the result."""

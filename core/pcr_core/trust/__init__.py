@@ -1,0 +1,1 @@
+"""How far to trust a prediction: intervals, distances and errors on a test set."""
