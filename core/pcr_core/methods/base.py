@@ -98,6 +98,9 @@ class Solver(ABC):
 
     has_feature_columns: ClassVar[bool] = True
     """Whether the columns of X are measurements, with a spread and a residual worth reporting."""
+    has_plateaus: ClassVar[bool] = False
+    """Whether the error can level off and then fall again, so that a search should look past it.
+    A kernel's does, before each higher power of the features."""
 
     def __init__(self, problem: Problem, columns: Columns, settings: Sequence[Method]) -> None:
         self.problem = problem
@@ -128,11 +131,7 @@ class Solver(ABC):
             errors.record(fold, setting, self.components(fold, setting, errors.count))
 
     def reach(self, count: int) -> int:
-        """How many components to try when `count` are wanted.
-
-        More, where they come nearly free, or where the error can level off and then fall again,
-        as a kernel's does before each higher power of the features.
-        """
+        """How many components to try when `count` are wanted: more, to spare a second round."""
         return count
 
     def details(

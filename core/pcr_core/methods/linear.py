@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+from typing_extensions import TypeAliasType
 
 from pcr_core.axes import principal_axes
 from pcr_core.axes.leave_one_out import can_downdate, record_downdates
 from pcr_core.cost import Cost, Workload
 from pcr_core.linalg.arrays import column_squares, reciprocal
+from pcr_core.linalg.eigen import finds_all_eigenpairs
 from pcr_core.methods.base import Method, Solver
 from pcr_core.search.folds import Fold
 from pcr_core.search.held_out import HeldOutErrors
@@ -20,12 +22,15 @@ if TYPE_CHECKING:
     from pcr_core.spec import FitSpec
 
 
+ComponentOrder = TypeAliasType("ComponentOrder", Literal["variance", "association"])
+
+
 class LinearMethod(Method):
     """Least squares on the leading principal components."""
 
     kind: Literal["linear"] = "linear"
     """Names the method."""
-    order: Literal["variance", "association"] = "variance"
+    order: ComponentOrder = "variance"
     """`association` ranks the first `max_components` components (by default 20, or `n_components`
     if that is more) by their squared correlation with the outcome."""
 
@@ -68,6 +73,10 @@ class VarianceOrder(Solver):
             whole = self._axes.components(problem.whole, problem.largest_rank)
             folds = record_downdates(whole, problem.Y, folds, 0, errors)
         super().cross_validate(folds, errors)
+
+    def reach(self, count: int) -> int:
+        rank = self.problem.largest_rank
+        return rank if count >= 80 and finds_all_eigenpairs(rank, 2 * count) else count
 
     def record(self, fold: Fold, errors: HeldOutErrors) -> None:
         components = self._axes.components(fold, errors.count)

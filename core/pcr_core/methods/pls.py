@@ -6,6 +6,7 @@ import numpy as np
 
 from pcr_core.cost import Cost, Workload
 from pcr_core.linalg.arrays import Floats, column_squares, reciprocal
+from pcr_core.linalg.eigen import Dense, leading_eigenpairs
 from pcr_core.methods.base import Method, Solver
 from pcr_core.search.folds import Fold
 from pcr_core.solving.components import Components
@@ -23,7 +24,9 @@ class PlsMethod(Method):
     """Names the method."""
 
     def cost(self, work: Workload) -> Cost:
-        return iteration_cost(work, copies=1, operations_per_value=20)
+        n_targets = work.n_targets  # each component also takes an eigenvector among them
+        mixing = n_targets**2 * (2 * work.n_features + 4 * min(n_targets, 500) + 200)
+        return iteration_cost(work, copies=1, per_value=20 + 4 * n_targets, per_component=mixing)
 
     @property
     def needs_only_moments(self) -> bool:
@@ -85,4 +88,4 @@ def _dominant_direction(covariances: Floats) -> Floats:
     """The mix of targets at which NIPALS's inner iteration would come to rest."""
     if len(covariances) == 1:
         return np.ones(1)
-    return np.linalg.eigh(covariances @ covariances.T).eigenvectors[:, -1]
+    return leading_eigenpairs(Dense(covariances @ covariances.T), 1)[1][:, 0]

@@ -23,7 +23,8 @@ class SimpleMethod(Method):
     """Names the method."""
 
     def cost(self, work: Workload) -> Cost:
-        return iteration_cost(work, copies=3, operations_per_value=400)
+        axis = 1e7 + 4 * min(work.short_side, 500) * work.short_side**2
+        return iteration_cost(work, copies=3, per_value=400, per_component=axis)
 
     def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
         return SimpleSolver(problem, self)

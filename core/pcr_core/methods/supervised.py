@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from pydantic import Field
+from typing_extensions import TypeAliasType
 
 from pcr_core.axes import principal_axes
 from pcr_core.axes.nested import NestedAxes
@@ -32,6 +33,9 @@ if TYPE_CHECKING:
 _DEFAULT_SIZES = 15
 
 
+ScreeningScore = TypeAliasType("ScreeningScore", Literal["t", "moderated_t"])
+
+
 class SupervisedMethod(Method):
     """PCR on the features that are each most related to the outcome, screened inside every fold."""
 
@@ -45,7 +49,7 @@ class SupervisedMethod(Method):
         optional_setting()
     )
     """The numbers to choose among. By default 15 in equal ratios, up to all the features."""
-    score: Literal["t", "moderated_t"] = "t"
+    score: ScreeningScore = "t"
     """`t` is slope/SE, of the outcome on one feature alone. `moderated_t` adds the median SE to
     each SE, so that a feature cannot rank high through a tiny SE alone."""
 

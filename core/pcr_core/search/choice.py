@@ -92,7 +92,8 @@ def _widening_search(
         validation = Validation(errors, limit, steps=rule.choose, merit=CvMin().choose)
         best = validation.merit(validation.curves)[validation.ranking()[0]]
         lowest, lowest_seen = (it.loss[:, 1:].min() for it in (validation.curves, errors.pooled()))
-        if limit == most or (best <= 0.75 * limit and lowest_seen >= _CLEAR_GAIN * lowest):
+        falls_later = solver.has_plateaus and lowest_seen < _CLEAR_GAIN * lowest
+        if limit == most or (best <= 0.75 * limit and not falls_later):
             return validation
         limit = min(2 * limit, most)
 

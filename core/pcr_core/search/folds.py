@@ -10,13 +10,15 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, StrictStr
+from typing_extensions import TypeAliasType
 
 from pcr_core.errors import OptionError, counted, quote
 from pcr_core.linalg.arrays import Indexes
 from pcr_core.options import LARGEST_INTEGER, NUMERIC, Count, Natural, Options
 
 FoldCount = Annotated[int, Field(ge=2, le=LARGEST_INTEGER), NUMERIC]
-Label = Annotated[int, NUMERIC] | StrictStr
+GroupLabel = TypeAliasType("GroupLabel", Annotated[int, NUMERIC] | StrictStr)
+RowGroups = TypeAliasType("RowGroups", tuple[GroupLabel, ...] | StrictStr)
 
 _MOST_SHUFFLED_ROWS = 10_000_000
 
@@ -160,7 +162,7 @@ class Grouped(Scheme):
 
     scheme: Literal["grouped"] = "grouped"
     """Names the scheme."""
-    groups: tuple[Label, ...] | StrictStr
+    groups: RowGroups
     """The group of each row, as whole numbers or text; or the dataset's column that holds it."""
     folds: FoldCount = 10
     """The number of folds, or one for each group if there are fewer groups."""
@@ -234,10 +236,13 @@ class Forward(Scheme):
         return Folds(n_rows, folds, np.split(rows, ends))
 
 
-CvSpec = Annotated[
-    KFold | Consecutive | Interleaved | LeaveOneOut | Grouped | Forward | Custom,
-    Field(discriminator="scheme"),
-]
+CvSpec = TypeAliasType(
+    "CvSpec",
+    Annotated[
+        KFold | Consecutive | Interleaved | LeaveOneOut | Grouped | Forward | Custom,
+        Field(discriminator="scheme"),
+    ],
+)
 
 
 def make_folds(scheme: Scheme | None, n_rows: int) -> Folds:

@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
+from typing_extensions import TypeAliasType
 
 from pcr_core.errors import OptionError
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes
@@ -117,9 +118,10 @@ class MallowsCp(SpectrumRule):
         return int(above_full[:most].argmin()) + 1
 
 
-SelectionSpec = Annotated[
-    CvMin | CvOneSigma | Variance | Park | MallowsCp, Field(discriminator="rule")
-]
+SelectionSpec = TypeAliasType(
+    "SelectionSpec",
+    Annotated[CvMin | CvOneSigma | Variance | Park | MallowsCp, Field(discriminator="rule")],
+)
 
 _TIED_LOSS = 1e-22  # an error of 1e-11 standard deviations is an exact fit
 

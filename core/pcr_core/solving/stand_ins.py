@@ -90,11 +90,12 @@ class StandIns:
         return StandIn(features, targets, target_mean, project, columns, rounding)
 
 
-def iteration_cost(work: Workload, copies: int, operations_per_value: int) -> Cost:
+def iteration_cost(work: Workload, copies: int, per_value: int, per_component: float) -> Cost:
     """Of a method that copies each stand-in, and works through it once for each component."""
     count, n_features = work.components(work.short_side, usual=40), work.n_features
     size = (n_features if _is_worth_a_qr(n_features, work.n_rows) else work.n_rows) * n_features
-    operations = work.n_fits * count * (operations_per_value * size + 2e6)
+    rounds = 1 if work.asked_components else 2  # a search that doubles repeats as much again
+    operations = rounds * work.n_fits * count * (per_value * size + per_component + 2e6)
     values = work.threads * (copies * size + 4 * count * n_features)
     return Cost.of(values, operations) + work.principal_axes(count) + work.bookkeeping(count)
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
+from typing_extensions import TypeAliasType
 
 from pcr_core.cost import Cost, Workload
 from pcr_core.errors import DataError
@@ -21,6 +22,9 @@ from pcr_core.solving.problem import Problem
 if TYPE_CHECKING:
     from pcr_core.spec import FitSpec
 
+KernelName = TypeAliasType(
+    "KernelName", Literal["rbf", "laplacian", "poly", "linear", "precomputed"]
+)
 Gamma = Annotated[float, Field(gt=0, le=1e150), NUMERIC]
 
 MOST_EXACT_ROWS = 10_000
@@ -46,7 +50,7 @@ class KernelMethod(Method):
 
     kind: Literal["kernel"] = "kernel"
     """Names the method."""
-    kernel: Literal["rbf", "laplacian", "poly", "linear", "precomputed"] = "rbf"
+    kernel: KernelName = "rbf"
     """`rbf` is exp(−γ‖x − z‖²), `laplacian` exp(−γ‖x − z‖₁) and `poly` (γ x·z + coef0)^degree. With
     `precomputed`, each row of X holds its kernel values with the training rows."""
     gamma: Gamma | None = optional_setting()

@@ -43,6 +43,8 @@ class KernelMatrices:
 
 
 class ExactKernelSolver(Solver):
+    has_plateaus = True
+
     def __init__(
         self, space: InputSpace, settings: Sequence[Method], kernels: Sequence[Kernel]
     ) -> None:
@@ -74,8 +76,7 @@ class ExactKernelSolver(Solver):
             cross_validate_matrix(matrices.matrix(setting), self.problem, [fold], setting, errors)
 
     def reach(self, count: int) -> int:
-        count, n_rows = max(count, 160), len(self.problem.X)
-        return n_rows if finds_all_eigenpairs(n_rows * 3 // 4, count) else count
+        return kernel_reach(len(self.problem.X), count)
 
     def features(self, setting: int) -> KernelFeatures:
         matrices = self._matrices(self.problem.whole)
@@ -89,6 +90,11 @@ class ExactKernelSolver(Solver):
         if self._whole is None:
             self._whole = KernelMatrices(self._space.view(self.problem.whole), self._kernels)
         return self._whole
+
+
+def kernel_reach(n_rows: int, count: int) -> int:
+    count = max(count, 160)
+    return n_rows if finds_all_eigenpairs(n_rows * 3 // 4, count) else count
 
 
 def kernel_components(matrix: Floats, problem: Problem, fold: Fold, count: int) -> Components:

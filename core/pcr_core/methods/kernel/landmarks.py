@@ -110,6 +110,8 @@ class _Pool:
 
 
 class LandmarkSolver(Solver):
+    has_plateaus = True
+
     def __init__(
         self,
         space: InputSpace,

@@ -11,7 +11,7 @@ from pcr_core.linalg.eigen import Dense, leading_eigenpairs
 from pcr_core.linalg.gram import CentredGram
 from pcr_core.linalg.moments import Marginal
 from pcr_core.methods.base import Method, Solver
-from pcr_core.methods.kernel.exact import cross_validate_matrix, kernel_components
+from pcr_core.methods.kernel.exact import cross_validate_matrix, kernel_components, kernel_reach
 from pcr_core.search.folds import Fold
 from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.solving.components import Components
@@ -24,6 +24,7 @@ class PrecomputedSolver(Solver):
     """The columns of X are the features: centred, they are the kernel values of a new row."""
 
     has_feature_columns = False
+    has_plateaus = True
 
     def __init__(self, problem: Problem, method: Method) -> None:
         problem = replace(problem, X=_symmetric(problem.X))
@@ -36,6 +37,9 @@ class PrecomputedSolver(Solver):
 
     def cross_validate(self, folds: Sequence[Fold], errors: HeldOutErrors) -> None:
         cross_validate_matrix(self.problem.X, self.problem, folds, 0, errors)
+
+    def reach(self, count: int) -> int:
+        return kernel_reach(len(self.problem.X), count)
 
 
 def _symmetric(matrix: Floats) -> Floats:
