@@ -3,6 +3,7 @@
 from typing import Annotated, Self
 
 from pydantic import Field, StrictBool, model_validator
+from typing_extensions import TypeAliasType
 
 from pcr_core.data.preprocessing import Impute, StepSpec
 from pcr_core.methods.kernel import KernelMethod
@@ -15,10 +16,13 @@ from pcr_core.options import Count, Options, conflicting
 from pcr_core.search.folds import CvSpec
 from pcr_core.search.selection import SelectionSpec
 
-MethodSpec = Annotated[
-    LinearMethod | SupervisedMethod | KernelMethod | RidgeMethod | PlsMethod | SimpleMethod,
-    Field(discriminator="kind"),
-]
+MethodSpec = TypeAliasType(
+    "MethodSpec",
+    Annotated[
+        LinearMethod | SupervisedMethod | KernelMethod | RidgeMethod | PlsMethod | SimpleMethod,
+        Field(discriminator="kind"),
+    ],
+)
 
 
 class FitSpec(Options):

@@ -4,16 +4,17 @@ from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import Field
+from typing_extensions import TypeAliasType
 
 from pcr_service.records import Record
 
 DatasetId = Annotated[
     str, Field(description="The dataset's id.", examples=["064135a0f1e2d39a41c07be2d5f86c13"])
 ]
-FileFormat = Literal["csv", "xlsx", "parquet", "arrow"]
-DecimalMark = Literal["point", "comma"]
-Role = Literal["label", "feature", "factor", "unused"]
-ColumnType = Literal["number", "text", "date", "mixed", "empty"]
+FileFormat = TypeAliasType("FileFormat", Literal["csv", "xlsx", "parquet", "arrow"])
+DecimalMark = TypeAliasType("DecimalMark", Literal["point", "comma"])
+ColumnRole = TypeAliasType("ColumnRole", Literal["label", "feature", "factor", "unused"])
+ColumnType = TypeAliasType("ColumnType", Literal["number", "text", "date", "mixed", "empty"])
 
 
 class Reading(Record):
@@ -36,7 +37,7 @@ class DatasetColumn(Record):
     type: ColumnType = Field(
         description="`mixed` is mostly numbers, but with words or units that a fit would refuse."
     )
-    role: Role = Field(
+    role: ColumnRole = Field(
         description="Its part in a fit that does not name it. A factor is one-hot encoded. "
         "Text that is the same in every row is unused."
     )

@@ -4,11 +4,14 @@ from datetime import datetime
 from typing import Literal, Self
 
 from pydantic import Field
+from typing_extensions import TypeAliasType
 
 from pcr_core.progress import Stage
-from pcr_service.records import Record
+from pcr_service.records import Labels, Record
 
 Ending = Literal["succeeded", "failed", "cancelled"]
+JobStatus = TypeAliasType("JobStatus", Literal["queued", "running", Ending])
+JobStage = TypeAliasType("JobStage", Literal[Stage, "storing"])
 
 
 class JobFailure(Record):
@@ -25,22 +28,22 @@ class Outcome(Record):
     finished_at: datetime
     model_id: str | None = None
     error: JobFailure | None = None
+    family: str | None = None
+    """That of the error, unless it is retryable or a plain refusal. Clients do not see it."""
 
 
 class Job(Record):
     """A fit that runs apart from the request that asked for it."""
 
     job_id: str = Field(description="The job's id.", examples=["064135a1c2d3e49f3b7a60c4d81e25f7"])
-    status: Literal["queued", "running", Ending] = Field(
-        description="`running` once it has a slot. The last three are final."
-    )
+    status: JobStatus = Field(description="`running` once it has a slot. The last three are final.")
     progress: float = Field(description="The share of the work that is done, from 0 to 1.")
-    stage: Literal[Stage, "storing"] | None = Field(
+    stage: JobStage | None = Field(
         default=None, description="What it is doing, or was when it stopped. Null while queued."
     )
     model_id: str | None = Field(default=None, description="The model, once it has succeeded.")
     error: JobFailure | None = Field(default=None, description="The cause, once it has failed.")
-    labels: dict[str, str] = Field(description="The tags that were sent with the fit.")
+    labels: Labels = Field(description="The tags that were sent with the fit.")
     created_at: datetime = Field(description="When it was accepted, in UTC.")
     started_at: datetime | None = Field(default=None, description="When it got a slot.")
     finished_at: datetime | None = Field(default=None, description="When it ended.")
@@ -49,7 +52,7 @@ class Job(Record):
         return self.model_copy(update=fields)
 
     def ended(self, outcome: Outcome) -> Self:
-        job = self.changed(**dict(outcome))
+        job = self.changed(**{name: value for name, value in outcome if name != "family"})
         return job.changed(progress=1.0, stage="done") if outcome.model_id else job
 
 

@@ -5,11 +5,12 @@ Stored records outlive the code that wrote them, so a field that is added here n
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
+from typing_extensions import TypeAliasType
 
 from pcr_core import Accuracy, Model
 from pcr_core.model.details import Details
@@ -22,11 +23,21 @@ ModelId = Annotated[
 ModelReference = Annotated[
     str, Field(description="A model's id, or an alias.", examples=["production"])
 ]
+_LabelText = Annotated[str, Field(max_length=1000)]
+Labels = TypeAliasType("Labels", Annotated[dict[_LabelText, _LabelText], Field(max_length=100)])
+
+
+def _require_every_field(schema: dict[str, Any]) -> None:
+    # A default is for reading an older record. Clients get the field whether it has one or not.
+    schema["required"] = list(schema["properties"])
 
 
 class Record(BaseModel):
-    # JSON would turn a NaN into null, and the record could then not be read back.
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True,
+        allow_inf_nan=False,  # JSON would turn a NaN into null, which could not be read back
+        json_schema_extra=_require_every_field,
+    )
 
 
 class TargetSummary(Record):
@@ -81,7 +92,7 @@ class Notice(Record):
 class _ModelFacts(Record):
     model_id: ModelId
     created_at: datetime = Field(description="When the model was stored, in UTC.")
-    labels: dict[str, str] = Field(description="The tags that were sent with the fit.")
+    labels: Labels = Field(description="The tags that were sent with the fit.")
     method: MethodSpec = Field(description="The method, with the settings that were chosen.")
     dataset_id: str | None = Field(
         default=None,

@@ -161,6 +161,7 @@ def test_unknown_route_and_method(client, problem):
     response = client.get("/fit")
     problem(response, 405, "method_not_allowed")
     assert response.headers["allow"] == "POST"
+    assert client.post("/aliases/a").headers["allow"] == "DELETE, GET, HEAD, PUT"
 
 
 @pytest.mark.parametrize("send", [bytes, lambda body: iter([body])], ids=["whole", "chunked"])

@@ -47,6 +47,15 @@ def test_every_operation_suits_client_generators():
     assert set(re.findall(r'"#/components/schemas/([^"]+)"', text)) == set(SCHEMAS)
 
 
+def test_fields_suit_java_and_go():
+    fit = SCHEMAS["FitRequest"]["properties"]
+    numbers, null = fit["y"]["anyOf"]
+
+    assert null == {"type": "null"}  # or Java sends an empty list beside `dataset`
+    assert numbers["items"] == {"type": "number", "format": "double"}  # or Go uses float32
+    assert fit["cv"]["$ref"].endswith("/CvSpec")
+
+
 @pytest.mark.parametrize("example", SCHEMAS["FitRequest"]["examples"])
 def test_the_documents_examples_work(shared_client, example):
     summary = shared_client.post("/fit", json=example).raise_for_status().json()

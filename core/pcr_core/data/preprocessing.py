@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
+from typing_extensions import TypeAliasType
 
 from pcr_core.errors import DataError, OptionError, counted
 from pcr_core.linalg.arrays import Floats, Indexes, blocks, column_squares, take_rows
@@ -146,7 +147,9 @@ class SavitzkyGolay(Step):
         return np.asarray(savgol_filter(X, self.window, self.degree, self.derivative), np.float64)
 
 
-StepSpec = Annotated[Snv | Msc | SavitzkyGolay | Impute, Field(discriminator="step")]
+StepSpec = TypeAliasType(
+    "StepSpec", Annotated[Snv | Msc | SavitzkyGolay | Impute, Field(discriminator="step")]
+)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,11 @@ from itertools import compress
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict
+from typing_extensions import TypeAliasType
 
 from pcr_core.linalg.arrays import Floats
+
+FeatureScores = TypeAliasType("FeatureScores", dict[str, tuple[float, ...]])
 
 
 class Finding(BaseModel):
@@ -36,7 +39,7 @@ class Details(Finding):
 
     selected_features: tuple[str, ...] | None = None
     """Supervised PCR: the features that were kept, in column order."""
-    feature_scores: dict[str, tuple[float, ...]] | None = None
+    feature_scores: FeatureScores | None = None
     """Supervised PCR: for each target, the screening score of every feature."""
     groups: tuple[Groups, ...] | None = None
     """Simple components: the two groups of features of each kept component."""

@@ -6,11 +6,14 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, field_validator
+from typing_extensions import TypeAliasType
 
 from pcr_service.dataset_records import DecimalMark
 from pcr_service.errors import TableTooLargeError
 
 MOST_COLUMNS = 500_000  # each costs far more than a cell does
+
+FeaturesIn = TypeAliasType("FeaturesIn", Literal["columns", "rows"])
 
 _SPAN = r"[1-9][0-9]{0,8}(-[1-9][0-9]{0,8})?"
 _Spans = Annotated[str, Field(pattern=f"^{_SPAN}(,{_SPAN})*$", max_length=2000)]
@@ -29,7 +32,7 @@ class ReadOptions(BaseModel):
         description="Rows of the file to skip, numbered from 1, as in `2` or `1-3,90`.",
     )
     drop_columns: _Spans | None = Field(default=None, description="The same for its columns.")
-    features_in: Literal["columns", "rows"] = Field(
+    features_in: FeaturesIn = Field(
         default="columns",
         description="`rows` if each sample is a column, and the first column names the features.",
     )

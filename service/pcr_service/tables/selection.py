@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
+from typing_extensions import TypeAliasType
 
 from pcr_service.errors import TableError, quote, quote_some
 from pcr_service.tables.table import Table
@@ -25,7 +26,8 @@ class ColumnRange(BaseModel):
     last: str = Field(description="The name of the column at the other end.")
 
 
-_Columns = Annotated[list[str | ColumnRange], Field(fail_fast=True)]
+NameOrRange = TypeAliasType("NameOrRange", str | ColumnRange)
+_Columns = Annotated[list[NameOrRange], Field(fail_fast=True)]
 
 
 class ColumnChoice(BaseModel):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from typing_extensions import TypeAliasType
 
 from pcr_core import Model
 from pcr_core.trust.distances import Distances
@@ -15,7 +16,7 @@ from pcr_service.tables.samples import samples_to_predict
 from pcr_service.tables.table import Table
 from pcr_service.tables.writing import Column
 
-Extra = Literal["distances", "scores"]
+Extra = TypeAliasType("Extra", Literal["distances", "scores"])
 
 
 @dataclass(slots=True)

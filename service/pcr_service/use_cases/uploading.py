@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from pcr_service.dataset_records import DatasetColumn, DatasetSummary, Role
+from pcr_service.dataset_records import ColumnRole, DatasetColumn, DatasetSummary
 from pcr_service.ids import new_id
 from pcr_service.storage.datasets import DatasetStore
 from pcr_service.tables.options import Limits, ReadOptions
@@ -42,7 +42,7 @@ def _describe_columns(table: Table) -> list[DatasetColumn]:
     ]
 
 
-def _role(table: Table, column: int) -> Role:
+def _role(table: Table, column: int) -> ColumnRole:
     if column in table.labels:
         return "label"
     if table.is_constant_text(column):

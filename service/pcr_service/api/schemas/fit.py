@@ -1,18 +1,17 @@
 """The request of POST /fit and POST /jobs."""
 
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import ConfigDict, Field
 
 from pcr_core import FitSpec
 from pcr_service.api.schemas.files import TrainingFiles
 from pcr_service.api.schemas.samples import DatasetReference, MeasuredSamplesRequest
+from pcr_service.records import Labels
 from pcr_service.tables.selection import ColumnChoice
 from pcr_service.use_cases.file_source import Files
 from pcr_service.use_cases.fitting import Order
 from pcr_service.use_cases.sources import Arrays, Dataset, Source
-
-_LabelText = Annotated[str, Field(max_length=1000)]
 
 _EXAMPLE_X = [[1, 2.1, 5], [2, 3.9, 3], [3, 6.2, 6], [4, 8.1, 2], [5, 9.8, 7], [6, 12.2, 4]]
 _EXAMPLE_Y = [5.6, 7.4, 12.3, 13.0, 18.4, 20.1]
@@ -43,9 +42,7 @@ class FitRequest(FitSpec, MeasuredSamplesRequest):
         default=None, description="In place of `X`, `feature_names`, `y` and `targets`."
     )
     files: TrainingFiles | None = Field(default=None, description="In place of `dataset`.")
-    labels: dict[_LabelText, _LabelText] = Field(
-        default_factory=dict, max_length=100, description="Tags to keep with the model."
-    )
+    labels: Labels = Field(default_factory=dict, description="Tags to keep with the model.")
 
     def order(self) -> Order:
         return Order(self.source(), self.spec(), self.labels)

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
+from typing_extensions import TypeAliasType
 
 from pcr_core import Model
 from pcr_core.trust.distances import Distances
@@ -11,6 +12,9 @@ from pcr_service.records import ModelId, ModelReference
 from pcr_service.tables.grid import Floats
 from pcr_service.tables.options import ReadOptions
 from pcr_service.use_cases.predicting import Extra, Prediction
+
+ValuesByTarget = TypeAliasType("ValuesByTarget", dict[str, list[float]])
+IntervalKind = TypeAliasType("IntervalKind", Literal["held_out", "student"])
 
 _Level = Annotated[float, Field(gt=0, lt=1)]
 _INTERVAL = "Adds prediction intervals at this level, such as 0.95."
@@ -74,12 +78,10 @@ class PredictResponse(BaseModel):
 
     model_id: ModelId
     row_labels: list[str] | None = _optional("Each row's label, if the dataset has labels.")
-    predictions: dict[str, list[float]] = Field(
-        description="For each target, one prediction for each row."
-    )
-    lower: dict[str, list[float]] | None = _optional("The lower ends of the intervals.")
-    upper: dict[str, list[float]] | None = _optional("The upper ends of the intervals.")
-    interval_kind: Literal["held_out", "student"] | None = _optional(
+    predictions: ValuesByTarget = Field(description="For each target, one prediction for each row.")
+    lower: ValuesByTarget | None = _optional("The lower ends of the intervals.")
+    upper: ValuesByTarget | None = _optional("The upper ends of the intervals.")
+    interval_kind: IntervalKind | None = _optional(
         "Whether the intervals come from cross-validation's residuals or from Student's t."
     )
     distances: RowDistances | None = _optional("T² and Q, with their limits.")
@@ -87,7 +89,7 @@ class PredictResponse(BaseModel):
 
     @classmethod
     def of(cls, prediction: Prediction, model: Model, model_id: str) -> Self:
-        def by_target(values: Floats) -> dict[str, list[float]]:
+        def by_target(values: Floats) -> ValuesByTarget:
             return dict(zip(model.target_names, values.T.tolist(), strict=True))
 
         interval, distances, scores = prediction.interval, prediction.distances, prediction.scores

@@ -3,11 +3,16 @@
 from typing import Annotated, Self, cast
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from typing_extensions import TypeAliasType
 
 from pcr_service.api.arrays import MatrixWithNulls, Vector
 from pcr_service.dataset_records import DatasetId
 from pcr_service.errors import quote
 from pcr_service.tables.selection import Names
+
+MeasuredTargets = TypeAliasType(
+    "MeasuredTargets", Annotated[dict[str, Vector], Field(min_length=1)]
+)
 
 _REFERENCE_FIELDS = ("dataset", "files")
 _INLINE_FIELDS = ("X", "feature_names", "y", "targets")
@@ -58,7 +63,7 @@ class MeasuredSamplesRequest(SamplesRequest):
     y: Vector | None = Field(
         default=None, description="One outcome, with a number for each row. It is named `y`."
     )
-    targets: Annotated[dict[str, Vector], Field(min_length=1)] | None = Field(
+    targets: MeasuredTargets | None = Field(
         default=None, description="In place of `y`: one or more outcomes, by name."
     )
 
