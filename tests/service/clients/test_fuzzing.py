@@ -10,20 +10,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+HERE = Path(__file__).parent
 KINDS = ("linear", "supervised", "kernel", "ridge", "pls", "simple")
 OPTIONS = shlex.split(os.environ.get("FUZZ_OPTIONS", "--seed 1 --max-examples 20"))
-# A schema cannot say that rows are of one length, so some requests that fit it are refused; and
-# null is taken for most optional fields, which the spec leaves unsaid for the generators' sake.
-UNSUITED_CHECKS = "positive_data_acceptance,negative_data_rejection"
 
 
 @pytest.fixture
 def schemathesis(run, client, url):
     def schemathesis(*options, **variables):
-        command = ["schemathesis", "run", f"{url}/openapi.json", "--no-color"]
+        command = ["schemathesis", "--config-file", HERE / "schemathesis.toml"]
+        command += ["run", f"{url}/openapi.json", "--no-color"]
         command += ["--header", f"Authorization: {client.headers['Authorization']}"]
-        command += ["--checks", "all", "--exclude-checks", UNSUITED_CHECKS]
-        command += ["--generation-database", "none", "--suppress-health-check", "too_slow"]
         print(run(*command, *OPTIONS, *options, **variables))
 
     return schemathesis
@@ -32,7 +29,7 @@ def schemathesis(run, client, url):
 def test_generated_requests(schemathesis, client):
     schemathesis()
 
-    assert 'route="/fit",status="201"' in client.get("/metrics").text
+    assert client.get("/jobs").json()["jobs"], "no request got past the guards"
 
 
 def test_generated_options_on_real_data(schemathesis, client, tmp_path):
@@ -44,7 +41,7 @@ def test_generated_options_on_real_data(schemathesis, client, tmp_path):
 
     schemathesis(
         *("--phases", "coverage,fuzzing", "--mode", "positive", "--exclude-method", "DELETE"),
-        SCHEMATHESIS_HOOKS=Path(__file__).with_name("real_data.py"),
+        SCHEMATHESIS_HOOKS=HERE / "real_data.py",
         FUZZ_MODELS=" ".join(model["model_id"] for model in models),
         FUZZ_TABLE=table,
     )
