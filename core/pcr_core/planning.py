@@ -29,16 +29,22 @@ def check_fit(
         data, _ = checked_problem(X, y, spec, feature_names, target_names)
     n_rows, n_features = data.X.shape
     cost = estimate_cost(n_rows, n_features, len(data.targets.names), spec)
+    has_too_many = (spec.n_components or 0) > spec.method.largest_rank(n_rows, n_features)
+    if has_too_many and cost.seconds < _QUICK_SECONDS:
+        fit(data.X, data.targets.Y, spec)  # which refuses too, and knows the rank exactly
+    check_n_components(n_rows, n_features, spec)
+    return cost
+
+
+def check_n_components(n_rows: int, n_features: int, spec: FitSpec) -> None:
+    """Refuse more components than any data of this shape has."""
     if (spec.n_components or 0) > (most := spec.method.largest_rank(n_rows, n_features)):
-        if cost.seconds < _QUICK_SECONDS:
-            fit(data.X, data.targets.Y, spec)  # which refuses too, and knows the rank exactly
         raise OptionError(
             "too_many_components",
             f"n_components is {spec.n_components}, but X has {n_rows} rows and {n_features} "
             f"columns, so the largest that works is {most}, or less if some depend on others.",
             "n_components",
         )
-    return cost
 
 
 def estimate_cost(n_rows: int, n_features: int, n_targets: int, spec: FitSpec) -> Cost:

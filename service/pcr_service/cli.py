@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from pcr_service.errors import ConfigurationError
+from pcr_service.scheduling import address_space
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -25,6 +26,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if options.workers is not None and options.workers < 1:
         command.error("--workers must be at least 1")
 
+    address_space.spare_if_capped()
     # Here, because every fit's process imports this module again, and needs no server.
     from pcr_service.server import serve  # noqa: PLC0415
 

@@ -22,6 +22,14 @@ class InvalidJsonError(ServiceError):
     code = "invalid_json"
 
 
+class InvalidEncodingError(ServiceError):
+    code = "invalid_encoding"
+
+
+class UnknownEncodingError(ServiceError):
+    code = "unknown_encoding"
+
+
 class InvalidRequestError(ServiceError):
     code = "invalid_request"
 
@@ -120,6 +128,17 @@ class AliasNotFoundError(NotFoundError):
         ServiceError.__init__(self, message, field="name")
 
 
+class VersionNotFoundError(NotFoundError):
+    code, noun = "version_not_found", "version"
+
+    def __init__(self, name: str, version: str, model_id: str) -> None:
+        ServiceError.__init__(
+            self,
+            f"Model {quote(name)} has no version {quote(version)}. "
+            f"Leave the version out, or give the model's id, {model_id}.",
+        )
+
+
 class DamagedError(ServiceError):
     noun: ClassVar[str]
 
@@ -144,6 +163,12 @@ class AliasDamagedError(DamagedError):
 
 class JobDamagedError(DamagedError):
     code, noun = "job_damaged", "job"
+
+
+class InternalError(ServiceError):
+    """A job failed unexpectedly, and has logged the cause."""
+
+    code = "internal_error"
 
 
 class ProcessError(Exception):

@@ -85,3 +85,13 @@ def test_an_object_that_is_replaced_during_a_fit_is_noticed(root, rows):
     open_s3(root).put("runs-old/part-0.parquet", rows.to_parquet())
     with pytest.raises(ConflictError, match=r"part-0\.parquet"):
         next(read_batches(footer.groups, ["y"]))
+
+
+def test_an_iceberg_table_is_refused_but_its_files_may_be_named(start, root, rows):
+    table = open_s3(f"{root}/table")
+    table.put("data/part-0.parquet", rows[:100].to_parquet(index=False))
+    table.put("metadata/v1.metadata.json", b"{}")
+    fit = start()
+    for folder in ("table", "table/data/"):
+        assert fit(f"{root}/{folder}").json()["code"] == "versioned_table"
+    assert fit(f"{root}/table/data/part-0.parquet").is_success

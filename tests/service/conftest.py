@@ -69,6 +69,7 @@ class ServerProcess:
             text=True,
             start_new_session=True,
         )
+        self.pid = self._process.pid
         self.client = _connect(port)
         self.url = f"http://127.0.0.1:{port}"
         self.startup_line = self._process.stdout.readline()

@@ -254,6 +254,24 @@ def test_folders_that_cannot_be_read_as_they_are(client, root, problem):
     problem(fit(client, root), 422, "versioned_table")
 
 
+def test_an_iceberg_table_is_refused_but_its_files_may_be_named(client, root, problem):
+    (root / "metadata").mkdir()
+    (root / "data").mkdir()
+    write(root / "data/site=north", make_rows(LOADED), 1)
+    assert fit(client, root / "data").is_success
+    (root / "metadata/00001-5f2f8166-244c-4eae-ac36-384ecdec81fc.metadata.json").write_text("{}")
+    for folder in (root, root / "data", root / "data/site=north"):
+        problem(fit(client, folder), 422, "versioned_table")
+    assert fit(client, root / "data/site=north/part-0.parquet").is_success
+
+
+@either_way
+def test_a_job_with_too_many_components_is_refused_at_once(client, root, problem, n_rows):
+    write(root, make_rows(n_rows))
+    body = {"files": {"paths": [str(root)], "targets": ["y"]}, "n_components": 5}
+    problem(client.post("/jobs", json=body), 422, "too_many_components")
+
+
 def test_a_file_that_is_replaced_during_a_fit_is_noticed(root):
     write(root, make_rows(LOADED), 1)
     [footer] = read_footers(find_files([str(root)], [str(root)]))

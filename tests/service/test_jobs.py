@@ -12,7 +12,9 @@ import psutil
 import pytest
 
 import pcr_core
-from pcr_service.errors import StoreUnavailableError
+from pcr_service import errors
+from pcr_service.errors import StoreFullError, StoreUnavailableError
+from pcr_service.storage.jobs import JobStore
 from pcr_service.storage.models import ModelStore
 from pcr_service.use_cases import running_job
 
@@ -238,6 +240,57 @@ def test_a_job_outlasts_a_short_outage(client, training, ended, monkeypatch):
     assert [ended(client, submit(client, training))["model_id"]] == model_ids(client)
 
 
+def raising(error):
+    def fail(*_, **__):
+        raise error
+
+    return fail
+
+
+def test_a_job_with_no_room_for_its_model_says_so(client, training, ended, problem, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(ModelStore, "_write_record", raising(StoreFullError()))
+        job = ended(client, submit(client, training))
+        assert (job["error"]["code"], job["model_id"]) == ("store_full", None)
+        problem(client.post("/fit", json=training, headers=KEY), 503, "store_full")
+    retried = client.post("/fit", json=training, headers=KEY).json()
+    assert model_ids(client) == [retried["model_id"]]
+
+
+def test_a_keyed_fit_is_answered_with_no_room_for_its_end(client, training, problem, monkeypatch):
+    monkeypatch.setattr(JobStore, "settle", raising(StoreFullError()))
+    problem(client.post("/fit", json=training, headers=KEY), 503, "store_full")
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        errors.DatasetNotFoundError("0" * 32),
+        errors.DatasetDamagedError("0" * 32, "it is missing"),
+        errors.ConflictError("file_changed", "It changed.", field="files"),
+        errors.ForbiddenError("outside_data_roots", "It leads out."),
+        errors.TableTooLargeError("It is too large."),
+    ],
+    ids=lambda error: error.code,
+)
+def test_a_key_does_not_change_an_error(serve, training, monkeypatch, error):
+    client, other = serve(), serve()
+    monkeypatch.setattr(pcr_core, "fit", raising(error))
+    plain = client.post("/fit", json=training).json()
+    assert plain["code"] == error.code
+    for replica in (client, other):
+        assert replica.post("/fit", json=training, headers=KEY).json() == plain
+
+
+def test_retries_at_once_need_one_place_in_the_queue(serve, start_endless):
+    client = serve(fit_cpus=1, max_queued_fits=1)
+    running, _ = start_endless(client)
+    with ThreadPoolExecutor(6) as pool:
+        (waiting,) = set(pool.map(lambda _: submit(client, BRIEF, KEY), range(6)))
+    for job_id in (waiting, running):
+        client.delete(f"/jobs/{job_id}")
+
+
 def test_a_killed_process_fails_only_its_own_job(serve, start_endless, ended):
     client = serve(fit_cpus=2)
     (victim, process), (bystander, other_process) = start_endless(client), start_endless(client)
@@ -298,11 +351,8 @@ def test_retries_on_any_replica_get_the_first_result(serve, training, problem, r
 
 
 def test_a_retried_fit_runs_again_if_the_first_was_lost(client, training, problem, monkeypatch):
-    def lose(*_, **__):
-        raise StoreUnavailableError
-
     with monkeypatch.context() as patch:
-        patch.setattr(pcr_core, "fit", lose)
+        patch.setattr(pcr_core, "fit", raising(StoreUnavailableError()))
         problem(client.post("/fit", json=training, headers=KEY), 503)
     second, third = (client.post("/fit", json=training, headers=KEY).json() for _ in range(2))
     assert second == third

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, takewhile
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ from pcr_service.files.parquet import (
     is_numeric,
     read_batches,
 )
-from pcr_service.tables.columns import is_counter, is_headed_as_labels, names_each_row, type_of
+from pcr_service.tables.columns import find_labels, is_headed_as_labels, type_of
 from pcr_service.tables.grid import TEXT, Floats
 from pcr_service.tables.table import Places, Table
 
@@ -65,21 +65,10 @@ def read_head(footers: Sequence[Footer]) -> Table:
 
     text = {column: cells[name] for column, name in enumerate(names) if name in spelt}
     types = [_type_of(text[column]) if column in text else "number" for column in range(len(names))]
-    counters = takewhile(lambda name: is_counter(numbers[name]), names[:_MOST_COUNTERS])
-    labelling = {*columns.index, *counters}
-    labels = [
-        column
-        for column, (name, kind) in enumerate(zip(names, types, strict=True))
-        if name in labelling
-        or (name in spelt and names_each_row(kind, text[column]))
-        or (
-            name in numbers
-            and is_headed_as_labels(
-                name, numbers[name], is_first=not column, is_text=kind == "text"
-            )
-        )
-    ]
     no_numbers = np.broadcast_to(np.nan, (len(names), n_rows))
+    known = [numbers.get(name, no_numbers[0]) for name in names]
+    index = (column for column, name in enumerate(names) if name in columns.index)
+    labels = find_labels(names, types, known, text, index)
     return _Head(names, types, no_numbers, text, {}, labels, _FilePlaces.of(groups, n_rows))
 
 

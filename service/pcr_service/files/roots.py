@@ -13,7 +13,8 @@ MOST_FILES = 100_000
 
 _FIELD = "files.paths"
 # These formats keep deleted and replaced rows in their folders, and only a log says which.
-_TABLE_LOG = re.compile(r"(^|/)(_delta_log|\.hoodie)(/|$)")
+_ICEBERG_LOG = r"(v\d+|\d+-[-0-9a-f]+)(\.gz)?\.metadata\.json(\.gz)?"
+_TABLE_LOG = re.compile(rf"(^|/)(_delta_log|\.hoodie|{_ICEBERG_LOG})(/|$)")
 
 
 def find_files(paths: Sequence[str], roots: Sequence[str]) -> list[File]:
@@ -39,6 +40,8 @@ def find_files(paths: Sequence[str], roots: Sequence[str]) -> list[File]:
                 "or an S3 prefix, with no wildcard.",
                 field=_FIELD,
             )
+        if PurePosixPath(files[0].name) != PurePosixPath(path):  # files may be named one by one
+            _refuse_iceberg_data(path, roots)
         # A file that was read twice would be in the training and the test folds at once.
         for file in sorted(files, key=_natural_order):
             found.setdefault(file.address, file)
@@ -101,14 +104,33 @@ def _objects(url: str) -> Iterator[S3File]:
 
 def _is_data(relative_path: str, folder: str) -> bool:
     """Writers mark what is not with `_` or `.`, as in `_SUCCESS` and `_temporary/`."""
+    _refuse_table_log(relative_path, folder)
+    return not any(part.startswith(("_", ".")) for part in relative_path.split("/"))
+
+
+def _refuse_iceberg_data(folder: str, roots: Sequence[str]) -> None:
+    """Iceberg's `data` looks like plain Parquet, because the log is in `metadata` beside it."""
+    for data in re.finditer(r"/data(?=/|$)", folder):
+        beside = f"{folder[: data.start()]}/metadata"
+        if not _is_under(beside if folder.startswith(S3) else os.path.realpath(beside), roots):
+            continue
+        if folder.startswith(S3):
+            bucket, *prefix = PurePosixPath(beside).parts[1:]
+            names = (file.key for file in list_objects(bucket, "/".join(prefix)))
+        else:
+            names = (path.name for path in Path(beside).glob("*.metadata.json*"))
+        for name in names:
+            _refuse_table_log(name, beside)
+
+
+def _refuse_table_log(relative_path: str, folder: str) -> None:
     if log := _TABLE_LOG.search(relative_path):
         raise RefusedError(
             "versioned_table",
-            f"{quote_path(folder)} holds {log[2]}, so its files may include deleted rows. Name "
-            "the files of the current version, or export the table as plain Parquet.",
+            f"{quote_path(folder)} holds {log[2]}, so the table's files may include deleted rows. "
+            "Name the files of the current version, or export the table as plain Parquet.",
             field=_FIELD,
         )
-    return not any(part.startswith(("_", ".")) for part in relative_path.split("/"))
 
 
 def _natural_order(file: File) -> tuple[list[str | int], str]:

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -45,6 +46,24 @@ def type_of(cells: Sequence[str], is_number: Mask, is_word: Mask) -> ColumnType:
     # Even where "n.d." fills most of a column, the rest are measurements and not levels.
     numbers = {cells[row] for row in np.flatnonzero(is_number).tolist()}
     return "mixed" if len(numbers) > len(set(words)) else "text"
+
+
+def find_labels(
+    names: Sequence[str],
+    types: Sequence[ColumnType],
+    numbers: Floats | Sequence[Floats],
+    text: Mapping[int, Sequence[str]],
+    index_columns: Iterable[int],
+) -> list[int]:
+    """The columns that name the rows. `index_columns` are those that the file declares to."""
+    labels = set(index_columns)
+    # Each trip through R or pandas can put one more counter in front.
+    labels.update(takewhile(lambda column: is_counter(numbers[column]), range(len(names))))
+    labels.update(column for column, cells in text.items() if names_each_row(types[column], cells))
+    for column, (name, kind) in enumerate(zip(names, types, strict=True)):
+        if is_headed_as_labels(name, numbers[column], is_first=column == 0, is_text=kind == "text"):
+            labels.add(column)
+    return sorted(labels)
 
 
 def is_label_heading(name: str) -> bool:

@@ -3,18 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 
 import numpy as np
 
 from pcr_service.dataset_records import ColumnType, Reading
 from pcr_service.errors import TableError, quote
-from pcr_service.tables.columns import (
-    is_counter,
-    is_headed_as_labels,
-    names_each_row,
-    type_of,
-)
+from pcr_service.tables.columns import find_labels, type_of
 from pcr_service.tables.formats import read_grid
 from pcr_service.tables.grid import Grid, Indexes
 from pcr_service.tables.layout import find_header, read_header
@@ -168,20 +162,12 @@ def _typed(body: _Body, n_index_columns: int, as_text: Collection[int]) -> Table
     is_number = ~np.isnan(numbers)
     types: list[ColumnType] = ["number"] * len(body.names)
     text, first_words = {}, {}
-    labels = set(range(n_index_columns))
-    # Each trip through R or pandas can put one more counter in front.
-    labels.update(takewhile(lambda column: is_counter(numbers[column]), range(len(numbers))))
-
     for column in np.flatnonzero(is_word.any(axis=1) | ~is_number.any(axis=1)).tolist():
         text[column] = body.spell(column)
         types[column] = type_of(text[column], is_number[column], is_word[column])
         if is_word[column].any():
             first_words[column] = int(is_word[column].argmax())
-        if names_each_row(types[column], text[column]):
-            labels.add(column)
-    for column, (name, kind) in enumerate(zip(body.names, types, strict=True)):
-        if is_headed_as_labels(name, numbers[column], is_first=column == 0, is_text=kind == "text"):
-            labels.add(column)
+    labels = find_labels(body.names, types, numbers, text, range(n_index_columns))
     for column in {*labels, *as_text} - text.keys():
         text[column] = body.spell(column)  # 007 stays 007
-    return Table(body.names, types, numbers, text, first_words, sorted(labels), body.places)
+    return Table(body.names, types, numbers, text, first_words, labels, body.places)

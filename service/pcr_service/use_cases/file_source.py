@@ -1,6 +1,6 @@
 """A fit on Parquet files: streamed where the options allow it, and otherwise loaded."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -8,6 +8,7 @@ from functools import cached_property, partial
 import pcr_core
 from pcr_core import FitSpec
 from pcr_core.cost import Cost
+from pcr_core.planning import check_n_components
 from pcr_core.progress import ProgressCallback
 from pcr_core.search.folds import Grouped
 from pcr_core.streaming import (
@@ -85,12 +86,18 @@ class _FileFit:
             is_small = self.n_rows <= SAMPLED_ROWS and loading.bytes <= self.budget
             is_wide = self.n_rows <= 20 * shape[1] and loading.bytes <= streaming.bytes
             if not (is_small or is_wide):
-                return Plan(partial(self._stream, at_once), streaming, always_heavy=True)
+                return self._put_off(partial(self._stream, at_once), streaming)
         elif loading.bytes > self.budget:
             raise self._cannot_load()
         if cells <= _CELLS_CHECKED_AT_ONCE:
             return self._load()
-        return Plan(lambda progress: self._load().run(progress), loading, always_heavy=True)
+        return self._put_off(lambda progress: self._load().run(progress), loading)
+
+    def _put_off(self, run: Callable[[ProgressCallback], Fitted], cost: Cost) -> Plan:
+        """The rows are read only when the fit runs, so check now what their shape can show."""
+        if not self.layout.open_factors:  # whose levels, and so columns, are not all known yet
+            check_n_components(self.n_rows, self.layout.n_features, self.spec)
+        return Plan(run, cost, always_heavy=True)
 
     def _streaming_cost(self, shape: tuple[int, int, int], reading: int) -> tuple[int, Cost]:
         """With how many partitions to read at once. A lone one spreads its folds over the cores."""

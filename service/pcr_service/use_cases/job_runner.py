@@ -7,18 +7,20 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Self
+from weakref import WeakValueDictionary
 
 from anyio import CancelScope, to_thread
 
 from pcr_service import shutdown
-from pcr_service.errors import ConflictError, RefusedError, UnavailableError
+from pcr_service.errors import ConflictError, RefusedError, StoreError, UnavailableError
 from pcr_service.job_records import Job, KeyUse
 from pcr_service.records import ModelSummary
 from pcr_service.settings import Settings
 from pcr_service.storage.opening import Store
 from pcr_service.use_cases.fitting import Fitter, Order
+from pcr_service.use_cases.job_failures import error_of
 from pcr_service.use_cases.jobs import JobBoard
-from pcr_service.use_cases.running_job import INTERNAL_ERROR, RunningJob
+from pcr_service.use_cases.running_job import RunningJob
 
 _POLL_SECONDS = 0.25
 _SWEEP_SECONDS = 300
@@ -48,7 +50,8 @@ class JobRunner:
         self._lease = timedelta(seconds=settings.job_lease_seconds)
         self._retention = timedelta(seconds=settings.job_retention_seconds)
         self._jobs: dict[str, RunningJob] = {}
-        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._tasks: dict[str, asyncio.Task[StoreError | None]] = {}
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -65,30 +68,46 @@ class JobRunner:
 
     async def submit(self, order: Order, key: IdempotencyKey | None) -> Job:
         """Start a job, or find the one that this key has started."""
-        if earlier := await self._find(key):
-            return earlier
-        if shutdown.draining.is_set():
-            raise UnavailableError("draining", "This server is stopping. Send the job again.")
-        return await self._start(order, key)
+        async with self._turn(key):
+            if earlier := await self._find(key):
+                return earlier
+            if shutdown.draining.is_set():
+                raise UnavailableError("draining", "This server is stopping. Send the job again.")
+            return await self._start(order, key)
 
     async def fit_once(self, order: Order, key: IdempotencyKey) -> ModelSummary:
         """Fit as a job, so that a retry finds it, whether it has ended or not."""
-        while earlier := await self._find(key):
-            job = await self._wait_for_end(earlier)
-            if not (job.error and job.error.retryable):
-                break
-            key = key.after(job)
-        else:
-            with CancelScope(shield=True):  # a client that leaves must not leave half a job
-                job = await self._start(order, key)
+        while True:
+            async with self._turn(key):
+                earlier = await self._find(key)
+                with CancelScope(shield=True):  # a client that leaves must not leave half a job
+                    job = earlier or await self._start(order, key)
             job = await self._wait_for_end(job)
-        return await to_thread.run_sync(self._store.models.summary, _model_id_of(job))
+            if not (earlier and job.error and job.error.retryable):
+                return await to_thread.run_sync(self._answer_of, job)
+            key = key.after(job)
 
     async def cancel(self, job_id: str) -> Job:
         job = await to_thread.run_sync(self.board.cancel, job_id)
         if running := self._jobs.get(job_id):
             running.stop()
         return job
+
+    def _turn(self, key: IdempotencyKey | None) -> asyncio.Lock:
+        """Retries take turns, or each would ask the queue for a place that only one needs."""
+        return self._turns.setdefault(key.name, asyncio.Lock()) if key else asyncio.Lock()
+
+    def _answer_of(self, job: Job) -> ModelSummary:
+        """Or else raise what `/fit` would have."""
+        if job.model_id:
+            return self._store.models.summary(job.model_id)
+        if job.error:
+            outcome = self._store.jobs.outcome(job.job_id)
+            raise error_of(job.error, outcome.family if outcome else None)
+        raise ConflictError(
+            "job_cancelled",
+            f"This fit ran as job {job.job_id}, which was cancelled. Use a new key.",
+        )
 
     async def _find(self, key: IdempotencyKey | None) -> Job | None:
         if key and (use := await to_thread.run_sync(self._store.jobs.find_key, key.name)):
@@ -124,9 +143,9 @@ class JobRunner:
     def _launch(self, running: RunningJob) -> None:
         job_id = running.job.job_id
 
-        async def run() -> None:
+        async def run() -> StoreError | None:
             try:
-                await running.run()
+                return await running.run()
             finally:
                 del self._jobs[job_id], self._tasks[job_id]
 
@@ -134,11 +153,14 @@ class JobRunner:
 
     async def _wait_for_end(self, job: Job) -> Job:
         while not job.finished_at:
+            fault = None
             if task := self._tasks.get(job.job_id):
-                await asyncio.wait([task])
+                fault = await asyncio.shield(task)
             else:
                 await asyncio.sleep(_POLL_SECONDS)
             job = await to_thread.run_sync(self.board.get, job.job_id)
+            if fault and not job.finished_at:
+                raise fault
         return job
 
     async def _wait_for_jobs(self) -> None:
@@ -151,18 +173,3 @@ class JobRunner:
             cutoff = datetime.now(UTC) - self._retention
             with suppress(UnavailableError):
                 await to_thread.run_sync(self.board.forget_ended_before, cutoff)
-
-
-def _model_id_of(job: Job) -> str:
-    """Or else raise what `/fit` would have."""
-    if job.model_id:
-        return job.model_id
-    if job.error is None:
-        raise ConflictError(
-            "job_cancelled",
-            f"This fit ran as job {job.job_id}, which was cancelled. Use a new key.",
-        )
-    if job.error.code == INTERNAL_ERROR.code:
-        raise RuntimeError(f"Job {job.job_id} failed.")
-    family = UnavailableError if job.error.retryable else RefusedError
-    raise family(job.error.code, job.error.detail, field=job.error.field)

@@ -2,7 +2,8 @@
 
 A job ends with the first outcome that is proposed: by its worker, by a cancellation, or by a
 reader who finds its lease run out. A worker stores the model only after its proposal has won. So
-a cancelled job has no model, and no model is stored that its job does not point to.
+a cancelled job has no model, and no model is stored that its job does not point to. If there
+is no room for the model, the worker's last report says so, and an ended report is final.
 """
 
 from contextlib import suppress

@@ -12,11 +12,19 @@ from anyio import to_thread
 
 from pcr_core import PcrError
 from pcr_core.progress import Stage
-from pcr_service.errors import ServiceError, UnavailableError
+from pcr_service.errors import (
+    InternalError,
+    ServiceError,
+    StoreError,
+    StoreFullError,
+    StoreUnavailableError,
+    UnavailableError,
+)
 from pcr_service.ids import new_id
-from pcr_service.job_records import Job, JobFailure, JobState, Outcome
+from pcr_service.job_records import Job, JobState, Outcome
 from pcr_service.storage.jobs import JobStore
 from pcr_service.use_cases.fitting import Fitter, QueuedFit, summarise
+from pcr_service.use_cases.job_failures import outcome_of
 
 Result = TypeVar("Result")
 
@@ -24,13 +32,9 @@ _REPORT_SECONDS = 0.5  # also how soon a cancellation through another worker is 
 _QUEUED_REPORT_SECONDS = 2
 _STORE_PATIENCE_SECONDS = 60
 
-INTERNAL_ERROR = JobFailure(
-    code="internal_error", detail="The service failed. Its log has the cause.", retryable=False
-)
-_SERVER_STOPPED = JobFailure(
-    code="server_stopped",
-    detail="The server was stopped before this job ended. Send it again.",
-    retryable=True,
+_INTERNAL_ERROR = InternalError("The service failed. Its log has the cause.")
+_SERVER_STOPPED = UnavailableError(
+    "server_stopped", "The server was stopped before this job ended. Send it again."
 )
 
 logger = logging.getLogger(__name__)
@@ -66,36 +70,50 @@ class RunningJob:
         """End the fit, if it is still under way. A model that is being stored is left to finish."""
         self._fitting.cancel()
 
-    async def run(self) -> None:
+    async def run(self) -> StoreError | None:
+        """Returns the fault of the store that kept it from recording its end, if one did."""
         try:
             async with anyio.create_task_group() as group:
                 group.start_soon(self._keep_reporting)
-                outcome = await self._fit_and_settle()
-                group.cancel_scope.cancel()
+                try:
+                    outcome = await self._fit_and_settle()
+                except StoreError as fault:  # here, or the group would wrap it
+                    return self._give_up(fault)
+                finally:
+                    group.cancel_scope.cancel()
             await _insist(partial(self._write, self._current().ended(outcome)))
-        except Exception:
-            # Its lease now runs out, and readers judge by whether the model is there.
-            logger.exception("Job %s could not record its end.", self.job.job_id)
+        except Exception as error:  # noqa: BLE001  (it is logged)
+            return self._give_up(error)
+        return None
+
+    def _give_up(self, error: Exception) -> StoreError | None:
+        """Its lease now runs out, and readers judge by whether the model is there."""
+        logger.error("Job %s could not record its end.", self.job.job_id, exc_info=error)
+        return error if isinstance(error, StoreError) else None
 
     async def _fit_and_settle(self) -> Outcome:
-        failure, summary = _SERVER_STOPPED, None  # a cancellation, unlike that, is settled already
+        failure: ServiceError | PcrError = _SERVER_STOPPED  # a cancellation is settled already
+        summary = None
         with self._fitting:
             try:
                 fitted = await self._fitter.run(self._fit, self._note_progress)
                 summary = await to_thread.run_sync(summarise, fitted, self.job.labels)
             except (ServiceError, PcrError) as error:
-                failure = _describe(error)
+                failure = error
             except Exception:
                 logger.exception("Job %s failed.", self.job.job_id)
-                failure = INTERNAL_ERROR
-        now = datetime.now(UTC)
+                failure = _INTERNAL_ERROR
         if summary:
+            now = datetime.now(UTC)
             proposal = Outcome(status="succeeded", finished_at=now, model_id=summary.model_id)
         else:
-            proposal = Outcome(status="failed", finished_at=now, error=failure)
+            proposal = outcome_of(failure)
         outcome = await _insist(partial(self._jobs.settle, self.job.job_id, proposal))
         if summary and outcome == proposal:
-            await _insist(partial(self._fitter.save, fitted, summary))
+            try:
+                await _insist(partial(self._fitter.save, fitted, summary))
+            except StoreFullError as error:
+                return outcome_of(error)  # nothing was stored, and the last report will say so
         return outcome
 
     async def _keep_reporting(self) -> None:
@@ -130,16 +148,11 @@ class RunningJob:
         self._jobs.report(JobState(job=job, lease_ends_at=lease_ends_at, key_name=self._key_name))
 
 
-def _describe(error: ServiceError | PcrError) -> JobFailure:
-    retryable = isinstance(error, UnavailableError)
-    return JobFailure(code=error.code, detail=str(error), field=error.field, retryable=retryable)
-
-
 async def _insist(write: Callable[[], Result]) -> Result:
-    """A short outage of the store should not cost a long fit its result."""
+    """A short outage of the store should not cost a long fit its result. A full one stays full."""
     deadline = anyio.current_time() + _STORE_PATIENCE_SECONDS
     while anyio.current_time() < deadline:
-        with suppress(UnavailableError):
+        with suppress(StoreUnavailableError):
             return await to_thread.run_sync(write)
         await anyio.sleep(1)
     return await to_thread.run_sync(write)
