@@ -7,6 +7,7 @@ from functools import partial
 import pcr_core
 from benchmarks.data import Problem, make_problem
 from benchmarks.measure import (
+    TOLERANCE,
     Model,
     best_time,
     best_time_and_threads,
@@ -16,7 +17,6 @@ from benchmarks.measure import (
 )
 from benchmarks.rows import ROWS, Row
 
-TOLERANCE = 1e-6  # of sd(y)
 LUCK_OF_LANDMARKS = 1.01
 
 

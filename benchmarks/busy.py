@@ -11,7 +11,7 @@ from http.client import HTTPConnection
 
 import numpy as np
 
-from benchmarks.upload import running_service
+from benchmarks.servers import running_service
 
 SECONDS = 6
 # Sent on a schedule and timed from when each was due, so that a stall counts for all it delays.
@@ -65,8 +65,8 @@ def main() -> None:
     light = fit_body(60, 401, {})
     heavy = {name: fit_body(*shape) for name, shape in HEAVY_FITS.items()}
     with (
-        running_service() as port,
-        closing(HTTPConnection("127.0.0.1", port)) as connection,
+        running_service() as server,
+        closing(HTTPConnection("127.0.0.1", server.port)) as connection,
         ThreadPoolExecutor(1) as beside,
     ):
         model_id = json.loads(post(connection, "/fit", light))["model_id"]
@@ -82,7 +82,7 @@ def main() -> None:
         )
         show("/predict alone", latencies(predict, beside.submit(time.sleep, SECONDS).done))
         for name, body in heavy.items():
-            fits = beside.submit(keep_fitting, port, body)
+            fits = beside.submit(keep_fitting, server.port, body)
             show(f"/predict beside {name}, {len(body) / 1e6:.1f} MB", latencies(predict, fits.done))
             fits.result()
 

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.data import Problem
 
 REPEAT_SECONDS = 2.0
+TOLERANCE = 1e-6  # of sd(y)
 
 
 class Model(Protocol):

@@ -15,7 +15,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.upload import running_service
+from benchmarks.servers import running_service
 
 N_ROWS, N_FEATURES = 5_000_000, 100
 GROUP_ROWS = 1_000_000  # about PyArrow's default, and 800 MB: far too much to read whole
@@ -62,10 +62,10 @@ def main() -> None:
         truth = write_files(folder)
         size = sum(file.stat().st_size for file in folder.iterdir())
         os.environ["PCR_DATA_ROOTS"] = name
-        with running_service() as port, ThreadPoolExecutor(1) as pool:
+        with running_service() as server, ThreadPoolExecutor(1) as pool:
             idle = peak = resident_bytes()
             start = time.perf_counter()
-            answer = pool.submit(fit, port, folder)
+            answer = pool.submit(fit, server.port, folder)
             while not answer.done():
                 peak = max(peak, resident_bytes())
                 time.sleep(0.02)

@@ -1,21 +1,16 @@
 """Time the upload of a 100 MB CSV beside the parsing library alone, on the same bytes."""
 
 import io
-import os
-import socket
-import subprocess
 import sys
-import tempfile
-import time
 import timeit
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from http.client import HTTPConnection
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
+
+from benchmarks.servers import request, running_service
 
 SHAPE = (48_000, 200)
 RUNS = 5
@@ -26,35 +21,6 @@ def make_csv(n_rows: int, n_columns: int) -> bytes:
     file = io.BytesIO()
     csv.write_csv(pa.table(list(columns), [f"x{number}" for number in range(n_columns)]), file)
     return file.getvalue()
-
-
-def request(port: int, method: str, path: str, body: bytes | None = None) -> int:
-    with closing(HTTPConnection("127.0.0.1", port)) as connection:
-        connection.request(method, path, body)
-        response = connection.getresponse()
-        response.read()
-        return response.status
-
-
-@contextmanager
-def running_service() -> Iterator[int]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "pcr_service", "serve", "--port", str(port)]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with (
-        tempfile.TemporaryDirectory() as store,
-        subprocess.Popen(command, env=os.environ | {"PCR_STORE": store}, **quiet) as server,  # noqa: S603
-    ):
-        try:
-            while server.poll() is None:
-                with suppress(ConnectionError):
-                    request(port, "GET", "/health/ready")
-                    break
-                time.sleep(0.1)
-            yield port
-        finally:
-            server.terminate()
 
 
 def best_seconds(*jobs: Callable[[], object]) -> list[float]:
@@ -85,8 +51,8 @@ def compare(port: int, n_rows: int, n_columns: int) -> None:
 
 
 def main() -> None:
-    with running_service() as port:
-        compare(port, *SHAPE)
+    with running_service() as server:
+        compare(server.port, *SHAPE)
 
 
 if __name__ == "__main__":

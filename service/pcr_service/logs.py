@@ -17,6 +17,7 @@ from functools import lru_cache
 from typing import Any
 
 from pcr_service.errors import ProcessError
+from pcr_service.gathering import Gatherer
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
@@ -35,7 +36,7 @@ def configure(level: str) -> None:
 
 
 def log_request(method: str, route: str, status: int, code: str | None, seconds: float) -> None:
-    """Written directly, because a `logging` record is dear beside a small prediction.
+    """From the event loop. Written directly, since a `logging` record is dear beside a prediction.
 
     No value needs escaping: each comes from a fixed set, except the id, which has been checked.
     """
@@ -47,8 +48,15 @@ def log_request(method: str, route: str, status: int, code: str | None, seconds:
         f'"request_id":"{request_id.get()}","method":"{method}","route":"{route}",'
         f'"status":{status}{error},"duration_ms":{seconds * 1000:.3f}}}\n'
     )
+    _request_lines.write(line.encode())
+
+
+def _write_lines(lines: bytes) -> None:
     with suppress(OSError):  # the log's disk may be full
-        sys.stderr.write(line)
+        sys.stderr.write(lines.decode())
+
+
+_request_lines = Gatherer(_write_lines)
 
 
 class JsonFormatter(logging.Formatter):

@@ -1,8 +1,10 @@
 """Checks the set-up once, and then runs the application in one process or several."""
 
+import multiprocessing
 import os
 import signal
 import sys
+import threading
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 
@@ -12,6 +14,7 @@ from pydantic import ValidationError
 
 from pcr_service import hosts, logs, metrics
 from pcr_service.api.app import create_app
+from pcr_service.connections import GatheringProtocol
 from pcr_service.errors import ConfigurationError
 from pcr_service.settings import Settings
 from pcr_service.storage.opening import open_store
@@ -44,6 +47,7 @@ def serve(host: str, port: int, workers: int | None) -> None:
             port=port,
             workers=settings.workers,
             lifespan="on",
+            http=GatheringProtocol,
             ws="none",
             log_config=None,
             access_log=False,  # its lines hold paths and addresses
@@ -58,7 +62,15 @@ def serve(host: str, port: int, workers: int | None) -> None:
 def start_worker() -> FastAPI:
     settings = Settings()
     logs.configure(settings.log_level)
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
     return create_app(settings)
+
+
+def _stop_with_parent() -> None:
+    """A parent that is killed cannot stop its workers, which would hold the port for ever."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _read_settings(workers: int | None) -> Settings:

@@ -114,6 +114,8 @@ class TrainingData:
 
 def as_floats(values: ArrayLike, field: str) -> Floats:
     """C-ordered float64, copied only if `values` is something else."""
+    if type(values) is np.ndarray and values.dtype == np.float64:
+        return np.asarray(values, order="C")
     try:
         array: NDArray[Any] = np.asanyarray(values)
     except ValueError:

@@ -1,23 +1,24 @@
 """The ASGI application."""
 
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any, cast
 
 from fastapi import FastAPI
 from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
-from fastapi.routing import iter_route_contexts
+from fastapi.routing import APIRoute, iter_route_contexts
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pcr_service import shutdown
-from pcr_service.api import docs, paths, problems
-from pcr_service.api.bodies import JsonBodyRoute, body_memory
+from pcr_service.api import docs, document
+from pcr_service.api.bodies import body_memory
 from pcr_service.api.middleware.access import RefuseOtherSites, RequireKey
 from pcr_service.api.middleware.body_limits import LimitBodies
 from pcr_service.api.middleware.observing import Observe
 from pcr_service.api.middleware.prefix import Prefix, check_prefix
 from pcr_service.api.middleware.shortcut import Shortcut
+from pcr_service.api.open_inference import routes as open_inference
 from pcr_service.api.resources import Resources
 from pcr_service.api.routes import (
     aliases,
@@ -34,12 +35,7 @@ from pcr_service.api.routes import (
 from pcr_service.settings import Settings
 from pcr_service.storage.upkeep import upkeep
 
-_PROBLEM_CONTENT = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-_BEARER = {
-    "type": "http",
-    "scheme": "bearer",
-    "description": "One of PCR_API_KEYS. A service that has none needs no key.",
-}
+_BUSIEST = ("/predict", open_inference.INFER)
 
 
 class _Application(FastAPI):
@@ -56,7 +52,7 @@ class _Application(FastAPI):
         """From the inside out. `Observe` answers for errors, in place of FastAPI's own layers."""
         settings, routes = self._settings, self.all_routes()
         app: ASGIApp = AsyncExitStackMiddleware(self.router)
-        app = Shortcut(app, cast(JsonBodyRoute, routes["/predict"]))
+        app = Shortcut(app, *(cast(APIRoute, routes[path]) for path in _BUSIEST))
         app = LimitBodies(
             app, max_bytes=settings.max_body_bytes, memory_bytes=body_memory(settings)
         )
@@ -67,21 +63,18 @@ class _Application(FastAPI):
         app = Observe(app, {template: route.path_regex for template, route in routes.items()})
         if settings.root_path:
             app = Prefix(app, settings.root_path)
+        return app
 
-        def by_protocol(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-            return (self.router if scope["type"] == "lifespan" else app)(scope, receive, send)
-
-        return by_protocol
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Without FastAPI's two layers around this, which only serve options that are off."""
+        scope["app"] = self
+        if self.middleware_stack is None:
+            self.middleware_stack = self.build_middleware_stack()
+        app = self.router if scope["type"] == "lifespan" else self.middleware_stack
+        await app(scope, receive, send)
 
     def openapi(self) -> dict[str, Any]:
-        document = super().openapi()
-        # FastAPI collects a schema only where it can also declare it as application/json.
-        document["components"]["schemas"]["Problem"] = problems.Problem.model_json_schema()
-        document["components"]["securitySchemes"] = {"bearer": _BEARER}
-        for path, operations in document["paths"].items():
-            for operation in operations.values():
-                operation["security"] = [{"bearer": []}] if paths.needs_key(path) else []
-        return document
+        return document.for_clients(super().openapi())
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -110,14 +103,12 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         # Generated clients take their method and class names from these two.
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
-        responses={
-            "4XX": {"description": "The request was refused.", "content": _PROBLEM_CONTENT},
-            "5XX": {"description": "The service failed.", "content": _PROBLEM_CONTENT},
-        },
+        responses=document.PROBLEM_RESPONSES,
     )
     # Routes are matched in order, so the busiest come first.
     for routes in (regression, fits, tables, models, aliases, datasets, jobs, health, report, nsca):
         app.include_router(routes.router)
+    app.include_router(open_inference.router)
     docs.serve_docs(app)
     check_prefix(settings.root_path, app.all_routes())
     return app

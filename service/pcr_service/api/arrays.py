@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import (
     AfterValidator,
+    Discriminator,
     Field,
     GetPydanticSchema,
+    Tag,
     ValidatorFunctionWrapHandler,
     WrapValidator,
 )
@@ -32,6 +34,8 @@ def _to_matrix(rows: Any, check_each_cell: ValidatorFunctionWrapHandler) -> NDAr
     `struct` refuses all that is not a row of numbers of the right length, except that it reads
     true and false as 1 and 0. So cells are checked one by one only for a fault, null or boolean.
     """
+    if isinstance(rows, np.ndarray) and rows.ndim == 2:  # `number_lists` has read and checked it
+        return rows
     try:
         pack_row = struct.Struct(f"{len(rows[0])}d").pack
         cells = np.frombuffer(bytearray().join([pack_row(*row) for row in rows]))
@@ -43,6 +47,17 @@ def _to_matrix(rows: Any, check_each_cell: ValidatorFunctionWrapHandler) -> NDAr
     if cells.size <= _FEW_CELLS or ((cells == 0) | (cells == 1)).any():
         check_each_cell(rows)
     return cells.reshape(len(rows), -1)
+
+
+def _to_vector(cells: Any, check_each_cell: ValidatorFunctionWrapHandler) -> NDArray[np.float64]:
+    if isinstance(cells, np.ndarray):
+        return cells
+    return np.array(check_each_cell(cells), dtype=np.float64)
+
+
+def _layout(data: Any) -> str:
+    is_filled = isinstance(data, list | np.ndarray) and len(data)
+    return "rows" if is_filled and isinstance(data[0], list | np.ndarray) else "flat"
 
 
 def _describe_ragged(rows: list[list[float]]) -> str:
@@ -61,4 +76,9 @@ Vector = Annotated[NDArray[np.float64], _sent_as(Annotated[_Numbers, AfterValida
 Matrix = Annotated[NDArray[np.float64], _sent_as(Annotated[_Rows, WrapValidator(_to_matrix)])]
 MatrixWithNulls = Annotated[
     NDArray[np.float64], _sent_as(Annotated[_RowsWithNulls, WrapValidator(_to_matrix)])
+]
+_Flat = Annotated[_NumbersOrNulls, WrapValidator(_to_vector), Tag("flat")]
+FlatOrRows = Annotated[
+    NDArray[np.float64],
+    _sent_as(Annotated[_Flat | Annotated[MatrixWithNulls, Tag("rows")], Discriminator(_layout)]),
 ]

@@ -2,8 +2,10 @@
 
 from starlette.types import Scope
 
+OPEN_INFERENCE = "/v2"
+
 # An orchestrator calls these with no key, and by whatever address the container has.
-PROBES = frozenset({"/health/live", "/health/ready"})
+PROBES = frozenset({"/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready"})
 
 DOCS_PAGE = "/docs"
 DOCS_ASSETS = "/docs/assets"
@@ -12,6 +14,10 @@ DOCS_ASSETS = "/docs/assets"
 def route_path(scope: Scope) -> str:
     path: str = scope["path"]
     return path.removeprefix(scope.get("root_path", ""))
+
+
+def is_open_inference(path: str) -> bool:
+    return f"{path}/".startswith(f"{OPEN_INFERENCE}/")
 
 
 def needs_key(path: str) -> bool:

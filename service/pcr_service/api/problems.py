@@ -1,17 +1,24 @@
-"""The one mapping from errors to HTTP statuses. Every error is an RFC 9457 problem document."""
+"""The one mapping from errors to HTTP statuses.
+
+Every error is an RFC 9457 problem document, except where the Open Inference Protocol sets the form.
+"""
 
 import logging
 from http import HTTPStatus
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.routing import iter_route_contexts
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Route
 from starlette.types import Scope
 
 from pcr_core import PcrError, UnknownFormatError
 from pcr_service import errors
+from pcr_service.api import paths
 from pcr_service.api.validation import explain
 
 MEDIA_TYPE = "application/problem+json"
@@ -19,6 +26,7 @@ MEDIA_TYPE = "application/problem+json"
 # An error takes the status of its nearest class here.
 _STATUSES: dict[type[Exception], int] = {
     errors.InvalidJsonError: 400,
+    errors.InvalidEncodingError: 400,
     errors.UnauthorizedError: 401,
     errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
@@ -26,6 +34,7 @@ _STATUSES: dict[type[Exception], int] = {
     errors.ConflictError: 409,
     errors.BodyTooLargeError: 413,
     errors.TableTooLargeError: 413,
+    errors.UnknownEncodingError: 415,
     errors.InvalidRequestError: 422,
     errors.TableError: 422,
     errors.RefusedError: 422,
@@ -60,8 +69,12 @@ class Problem(BaseModel):
 
 def answer(error: Exception, scope: Scope) -> tuple[Problem, Response]:
     """Every error becomes a response here, whether a guard, the router or a route raised it."""
+    if isinstance(error, HTTPException) and error.headers and "Allow" in error.headers:
+        error.headers = {"Allow": _allowed_methods(scope) or error.headers["Allow"]}
     problem = _explain(error, scope)
     headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(problem.status)
+    if paths.is_open_inference(paths.route_path(scope)):
+        return problem, JSONResponse({"error": problem.detail}, problem.status, headers)
     content = problem.model_dump_json(exclude_none=True)
     return problem, Response(content, problem.status, headers, MEDIA_TYPE)
 
@@ -90,6 +103,18 @@ def _no_route(error: HTTPException, scope: Scope) -> Problem:
     way_out = f"It takes {allowed}." if allowed else "See /docs."
     detail = f"No route answers {scope['method']} {errors.quote(scope['path'])}. {way_out}"
     return _problem(status, status.name.lower(), detail)
+
+
+def _allowed_methods(scope: Scope) -> str:
+    """Of every route at this path. The router names only those of the first."""
+    routes = (context.original_route for context in iter_route_contexts(scope["app"].routes))
+    methods = {
+        method
+        for route in routes
+        if isinstance(route, Route) and route.path_regex.match(paths.route_path(scope))
+        for method in route.methods or ()
+    }
+    return ", ".join(sorted(methods | {"HEAD"} if "GET" in methods else methods))
 
 
 def _problem(status: int, code: str, detail: str, field: str | None = None) -> Problem:

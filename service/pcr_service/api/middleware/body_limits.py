@@ -5,9 +5,10 @@ import asyncio
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pcr_service.api.bodies import LARGEST_INLINE_BODY
+from pcr_service.api.middleware.inflating import inflating
 from pcr_service.errors import BodyTimeoutError, BodyTooLargeError, UnavailableError
 
-# Or a sender that has stalled would hold its share of the memory for ever.
+# Or a sender that has stalled would hold its share of the memory, and a shutdown, for ever.
 LONGEST_PAUSE_SECONDS = 60
 
 
@@ -24,8 +25,14 @@ class LimitBodies:
         headers = dict(scope["headers"])
         declared = int(headers.get(b"content-length", 0))
         self._check_size(declared)
-        # Small requests are never turned away because of large ones.
-        if declared <= LARGEST_INLINE_BODY and b"transfer-encoding" not in headers:
+        if b"content-encoding" in headers:
+            await self._meter(scope, inflating(receive, headers[b"content-encoding"]), send)
+        # A small body that is all here can break no limit, and is spared the cost of a timer.
+        elif (
+            declared <= LARGEST_INLINE_BODY
+            and b"transfer-encoding" not in headers
+            and _has_arrived(receive)
+        ):
             await self._app(scope, receive, send)
         else:
             await self._meter(scope, receive, send)
@@ -41,7 +48,8 @@ class LimitBodies:
             is_complete, length = not message.get("more_body"), len(message.get("body", b""))
             size += length
             self._held += length
-            self._check_size(size)  # a chunked body declares no length
+            self._check_size(size)  # a chunked or compressed body does not declare it
+            # Small requests are never turned away because of large ones.
             if self._held > self._capacity and size > LARGEST_INLINE_BODY:
                 raise UnavailableError(
                     "too_many_bodies",
@@ -60,6 +68,11 @@ class LimitBodies:
                 f"The body has at least {size:,} bytes, and the limit is {self._limit:,}. "
                 f"Send fewer rows, or raise {self._setting}."
             )
+
+
+def _has_arrived(receive: Receive) -> bool:
+    """ASGI has no way to ask, but Uvicorn's `receive` is a method of a request that knows."""
+    return not getattr(getattr(receive, "__self__", None), "more_body", True)
 
 
 async def _soon(receive: Receive) -> Message:

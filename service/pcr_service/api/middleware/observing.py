@@ -1,5 +1,6 @@
 """Gives each request an id and an answer, whatever is raised, and then counts and logs it."""
 
+import asyncio
 import random
 import re
 from collections.abc import Mapping
@@ -45,7 +46,9 @@ class Observe:
             code = problem.code
             await response(scope, receive, send_with_id)
         finally:
-            self._record(scope["method"], path, status or 500, code, perf_counter() - started)
+            # After the answer has left, and together with the records of other requests.
+            facts = (scope["method"], path, status or 500, code, perf_counter() - started)
+            asyncio.get_running_loop().call_soon(self._record, *facts)
 
     def _record(self, method: str, path: str, status: int, code: str | None, time: float) -> None:
         # Neither as it came: a path may hold a name, and each new label is a new series.

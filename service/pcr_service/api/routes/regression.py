@@ -4,6 +4,7 @@ from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 
 from pcr_core import Model
+from pcr_service.api import dispatch
 from pcr_service.api.bodies import JsonBodyRoute, json_response
 from pcr_service.api.resources import Resources, resources_of
 from pcr_service.api.routes.models import ModelIdInPath
@@ -13,10 +14,6 @@ from pcr_service.records import Evaluation
 from pcr_service.storage.cache import LoadedModel
 from pcr_service.use_cases import evaluating, predicting
 
-# Up to this many operations, predicting takes less time than handing the work to a thread.
-_MOST_INLINE_OPERATIONS = 400_000
-_COST_OF_WRITING_A_NUMBER = 100
-
 router = APIRouter(tags=["regression"], route_class=JsonBodyRoute)
 
 
@@ -24,7 +21,7 @@ router = APIRouter(tags=["regression"], route_class=JsonBodyRoute)
 async def predict(body: PredictRequest, request: Request) -> Response:
     """Predict each of a stored model's targets for new rows."""
     resources = resources_of(request)
-    loaded = resources.cache.peek(body.model_id) or await _load(resources, body.model_id)
+    loaded = await dispatch.load_model(resources, body.model_id)
     if _is_cheap(loaded.model, body):
         return _predict(resources, loaded, body)
     limiter = resources.table_slots if body.dataset else resources.predict_slots
@@ -39,17 +36,11 @@ async def evaluate(body: EvaluateRequest, request: Request, model_id: ModelIdInP
     return await to_thread.run_sync(_evaluate, resources, model_id, body, limiter=limiter)
 
 
-async def _load(resources: Resources, reference: str) -> LoadedModel:
-    limiter = resources.predict_slots if resources.cache.holds(reference) else None
-    return await to_thread.run_sync(resources.cache.get, reference, limiter=limiter)
-
-
 def _is_cheap(model: Model, body: PredictRequest) -> bool:
     if body.X is None:
         return False
     passes = 1 + (body.interval is not None) + len(body.include) * model.n_components
-    per_row = model.cost_per_row + _COST_OF_WRITING_A_NUMBER * len(model.target_names)
-    return len(body.X) * passes * per_row <= _MOST_INLINE_OPERATIONS
+    return dispatch.is_cheap(model, len(body.X), passes)
 
 
 def _predict(resources: Resources, loaded: LoadedModel, body: PredictRequest) -> Response:
@@ -63,6 +54,10 @@ def _predict(resources: Resources, loaded: LoadedModel, body: PredictRequest) ->
         prediction = predicting.predict_arrays(
             model, body.matrix(), body.feature_names, level=body.interval, include=body.include
         )
+    if not (dataset or body.interval or body.include):
+        # Checking and writing the fields that do not apply would take longer than a row does.
+        by_target = dict(zip(model.target_names, prediction.values.T.tolist(), strict=True))
+        return json_response({"model_id": loaded.model_id, "predictions": by_target})
     return json_response(PredictResponse.of(prediction, model, loaded.model_id))
 
 
