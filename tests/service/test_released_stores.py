@@ -29,7 +29,7 @@ def assert_holds(now, then):
 def test_it_answers_as_when_it_was_written(store, serve, version):
     with zipfile.ZipFile(STORES / f"format-{version}.zip") as archive:
         archive.extractall(store)
-    client = serve(job_retention_seconds=10**9)
+    client = serve()  # its old jobs would be swept, but only after some minutes
     for method, path, body, answer in json.loads((store / "answers.json").read_text("utf-8")):
         assert_holds(client.request(method, path, json=body).raise_for_status().json(), answer)
     for model in client.get("/models").json()["models"][:2]:
