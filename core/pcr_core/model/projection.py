@@ -15,6 +15,8 @@ from pcr_core.model.features import Features
 
 Names = Sequence[str] | None
 
+_ONE_ROW = (slice(0, 1),)  # the commonest request, which is over before blocks could be planned
+
 
 @dataclass(frozen=True)
 class Projection:
@@ -60,7 +62,10 @@ class Projection:
         shown = self.feature_names if names is None else tuple(names)
         check_values(matrix, "X", shown, allow_missing=self._imputes)
         used = self.features.used if self.required is None else None
-        for cut in blocks(n_rows, max(width, len(weights)), at_least=weights.shape[1]):
+        cuts = (
+            _ONE_ROW if n_rows == 1 else blocks(n_rows, max(width, len(weights)), weights.shape[1])
+        )
+        for cut in cuts:
             rows = matrix[cut, order]
             for step in self._steps:
                 rows = step.apply(rows, cut.start)

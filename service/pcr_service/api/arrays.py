@@ -4,6 +4,8 @@ Only types and shapes are checked here. NaN and infinity pass, for the core to r
 """
 
 import struct
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Annotated, Any
 
 import numpy as np
@@ -37,7 +39,7 @@ def _to_matrix(rows: Any, check_each_cell: ValidatorFunctionWrapHandler) -> NDAr
     if isinstance(rows, np.ndarray) and rows.ndim == 2:  # `number_lists` has read and checked it
         return rows
     try:
-        pack_row = struct.Struct(f"{len(rows[0])}d").pack
+        pack_row = _row_packer(len(rows[0]))
         cells = np.frombuffer(bytearray().join([pack_row(*row) for row in rows]))
     except (struct.error, TypeError, LookupError):
         checked = check_each_cell(rows)
@@ -47,6 +49,11 @@ def _to_matrix(rows: Any, check_each_cell: ValidatorFunctionWrapHandler) -> NDAr
     if cells.size <= _FEW_CELLS or ((cells == 0) | (cells == 1)).any():
         check_each_cell(rows)
     return cells.reshape(len(rows), -1)
+
+
+@lru_cache(maxsize=16)
+def _row_packer(width: int) -> Callable[..., bytes]:
+    return struct.Struct(f"{width}d").pack
 
 
 def _to_vector(cells: Any, check_each_cell: ValidatorFunctionWrapHandler) -> NDArray[np.float64]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import hmac
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from functools import lru_cache
 
 from pydantic import SecretStr
@@ -24,10 +24,10 @@ class RequireKey:
         self._app = app
         self._digests = [_digest(key.get_secret_value().encode()) for key in keys]
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if paths.needs_key(paths.route_path(scope)):
             self._check(dict(scope["headers"]).get(b"authorization", b""))
-        await self._app(scope, receive, send)
+        return self._app(scope, receive, send)
 
     def _check(self, authorization: bytes) -> None:
         scheme, _, key = authorization.partition(b" ")
@@ -52,7 +52,7 @@ class RefuseOtherSites:
     def __init__(self, app: ASGIApp, allowed_hosts: Sequence[str]) -> None:
         self._app, self._allowed_hosts = app, tuple(allowed_hosts)
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if paths.route_path(scope) not in paths.PROBES:
             headers = dict(scope["headers"])
             self._check_host(headers.get(b"host", b"localhost"))  # a browser always sends one
@@ -62,7 +62,7 @@ class RefuseOtherSites:
                     "Origin or Sec-Fetch-Site says that another site's page made this request. "
                     "Call the service from a program or from its /docs, or set PCR_API_KEYS.",
                 )
-        await self._app(scope, receive, send)
+        return self._app(scope, receive, send)
 
     def _check_host(self, host: bytes) -> None:
         if not _is_allowed(host, self._allowed_hosts):

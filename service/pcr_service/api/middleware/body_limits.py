@@ -1,6 +1,7 @@
 """Limits on request bodies: each one's size, the memory of all together, and a sender's pauses."""
 
 import asyncio
+from collections.abc import Awaitable
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -21,21 +22,20 @@ class LimitBodies:
         )
         self._held = 0
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         headers = dict(scope["headers"])
         declared = int(headers.get(b"content-length", 0))
         self._check_size(declared)
         if b"content-encoding" in headers:
-            await self._meter(scope, inflating(receive, headers[b"content-encoding"]), send)
+            return self._meter(scope, inflating(receive, headers[b"content-encoding"]), send)
         # A small body that is all here can break no limit, and is spared the cost of a timer.
-        elif (
+        if (
             declared <= LARGEST_INLINE_BODY
             and b"transfer-encoding" not in headers
             and _has_arrived(receive)
         ):
-            await self._app(scope, receive, send)
-        else:
-            await self._meter(scope, receive, send)
+            return self._app(scope, receive, send)
+        return self._meter(scope, receive, send)
 
     async def _meter(self, scope: Scope, receive: Receive, send: Send) -> None:
         size, is_complete = 0, False
