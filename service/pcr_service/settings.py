@@ -16,7 +16,6 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from pcr_service import hosts
-
 from pcr_service.files.settings import DaskAddress, DataRoot
 
 

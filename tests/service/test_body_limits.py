@@ -53,7 +53,14 @@ def test_large_bodies_share_a_budget_that_small_ones_pass(serve, fit, problem, e
     eventually(lambda: send_large().status_code == 400)
 
 
-def test_a_stalled_sender_is_given_up(client, monkeypatch):
+@pytest.mark.parametrize(("path", "declared"), [("/datasets", MEGABYTE), ("/predict", 100)])
+def test_a_stalled_sender_is_given_up(client, monkeypatch, path, declared):
     monkeypatch.setattr(body_limits, "LONGEST_PAUSE_SECONDS", 0.01)
-    with unfinished_post(client, "/datasets", declared=MEGABYTE, sent=b"a,b") as answer:
+    with unfinished_post(client, path, declared, sent=b"a,b") as answer:
         assert b" 408 " in answer.readline()
+
+
+def test_a_small_body_that_has_arrived_needs_no_timer(client, monkeypatch):
+    monkeypatch.delattr(body_limits, "_soon")
+    with unfinished_post(client, "/predict", declared=2, sent=b"{}") as answer:
+        assert b" 422 " in answer.readline()

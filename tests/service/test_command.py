@@ -1,10 +1,16 @@
 """`pcr-service serve` as a process: starting, stopping, being killed, and several workers."""
 
+import os
+import resource
 import signal
+import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 import httpx
+import psutil
 import pytest
 
 from pcr_service.cli import main
@@ -58,6 +64,29 @@ def test_workers_share_models_and_deletions(launch, fit, predict, eventually):
     assert statuses() == {200}
     client.delete(f"/models/{model_id}")
     eventually(lambda: statuses() == {404})
+
+
+def test_workers_free_the_port_when_their_parent_is_killed(launch, eventually):
+    server = launch("--workers", "2")
+
+    def is_closed():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", server.client.base_url.port)) != 0
+
+    os.kill(server.pid, signal.SIGKILL)
+    eventually(is_closed)
+
+
+def test_an_upload_leaves_a_capped_address_space_to_the_fits(launch, fit, monkeypatch):
+    cap = partial(resource.setrlimit, resource.RLIMIT_AS, (2 * 2**30, 2 * 2**30))
+    monkeypatch.setattr(subprocess, "Popen", partial(subprocess.Popen, preexec_fn=cap))
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")  # whatever machine this runs on
+    server = launch()
+    before = psutil.Process(server.pid).memory_info().vms
+    server.client.post("/datasets", content="a,b,y\n1,2,3\n2,1,4\n3,5,1\n").raise_for_status()
+    assert psutil.Process(server.pid).memory_info().vms - before < 2**28
+    with ThreadPoolExecutor(20) as pool:
+        assert len(set(pool.map(fit, [server.client] * 40))) == 40
 
 
 @pytest.mark.parametrize(
