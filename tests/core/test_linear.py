@@ -42,6 +42,7 @@ def test_any_shape_and_scheme_matches_the_oracle(data, table, scale, limit, by_a
     ("shape", "decay", "cv"),
     [
         pytest.param((900, 500), 0.97, {"scheme": "kfold", "folds": 3}, id="lanczos-tall"),
+        pytest.param((700, 600), 0.97, {"scheme": "kfold", "folds": 7}, id="lanczos-downdated"),
         pytest.param((600, 700), 0.97, {"scheme": "kfold", "folds": 3}, id="lanczos-wide"),
         pytest.param((600, 400), 1.0, {"scheme": "kfold", "folds": 2}, id="flat-spectrum"),
         pytest.param((30_000, 20), 0.8, {"scheme": "kfold", "folds": 3}, id="many-blocks"),

@@ -27,6 +27,7 @@ class NestedAxes:
         # Where all columns are few, their moments serve every fold's ranking.
         is_shared = n_features < n_rows and n_features <= 3 * sizes[-1]
         self._shared = TallAxes(problem) if is_shared and problem.folds else None
+        self._of_all_columns = once(lambda: principal_axes(problem))
         self._by_column = once(lambda: np.asfortranarray(problem.X))
 
     def components(
@@ -41,8 +42,12 @@ class NestedAxes:
         if few:
             best = TallAxes(self._restricted(ranking[: few[-1]]))
             yield from best.of_subsets(fold, [np.arange(size) for size in few], count)
-        if many := self._sizes[len(few) :]:
-            yield from self._by_growing_gram(fold, columns, ranking, many, count)
+        many = self._sizes[len(few) :]
+        ends_with_all = bool(many) and many[-1] == len(ranking)
+        if growing := many[: len(many) - ends_with_all]:
+            yield from self._by_growing_gram(fold, columns, ranking, growing, count)
+        if ends_with_all:  # which no ranking changes, so the folds can share their work
+            yield self._of_all_columns().components(fold, count)
 
     def _by_growing_gram(
         self, fold: Fold, columns: Columns, ranking: Indexes, sizes: Sequence[int], count: int

@@ -7,8 +7,14 @@ import numpy as np
 
 from pcr_core.axes.guard import GuardedAxes, is_clear_of_rounding
 from pcr_core.linalg.arrays import Floats, Indexes, reciprocal
-from pcr_core.linalg.eigen import Dense, leading_eigenpairs, singular_triplets
-from pcr_core.linalg.moments import Moments, Root, Scatter
+from pcr_core.linalg.eigen import (
+    Dense,
+    Downdated,
+    finds_all_eigenpairs,
+    leading_eigenpairs,
+    singular_triplets,
+)
+from pcr_core.linalg.moments import Marginal, Moments, Root, Scatter
 from pcr_core.linalg.threads import once
 from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
@@ -23,6 +29,7 @@ class TallAxes(GuardedAxes):
     def __init__(self, problem: Problem) -> None:
         self._scatter = FoldMoments(problem, Scatter)
         self._roots = once(lambda: FoldMoments(problem, Root))
+        self._marginals = once(lambda: FoldMoments(problem, Marginal))
         self._exact_whole = once(lambda: self._from_root(self._roots().total, problem.largest_rank))
         super().__init__(problem, self._scatter.columns(self._scatter.total))
 
@@ -58,7 +65,25 @@ class TallAxes(GuardedAxes):
         return Totals(test.count * means, scatter + test.count * means**2)
 
     def _fast(self, fold: Fold, count: int) -> tuple[Components, float]:
-        return self._from_scatter(self._scatter.training(fold), count), 0.0
+        n_features = self.problem.X.shape[1]
+        removes_few = 0 < 2 * len(fold.left_out) < n_features and not self._scatter.keeps_parts
+        iterates = removes_few and not finds_all_eigenpairs(n_features, count)
+        downdated = self._by_downdate(fold, count) if iterates else None
+        return downdated or self._from_scatter(self._scatter.training(fold), count), 0.0
+
+    def _by_downdate(self, fold: Fold, count: int) -> Components | None:
+        """Iterate on the total less the left-out rows, unless they hold most of some column."""
+        moments = self._marginals().training(fold)
+        columns, whole = self._marginals().columns(moments), self.columns
+        if (columns.spread < whole.spread / 3).any():
+            return None
+        p, drift = len(columns.centre), (columns.centre - whole.centre) * np.sqrt(moments.count)
+        removed = np.vstack([self.problem.X[fold.left_out] - whole.centre, drift])
+        scatter = Downdated(self._scatter.total.products[:p, :p], removed, columns.weights)
+        eigenvalues, vectors = leading_eigenpairs(scatter, count)
+        products = (moments.products[1:, :p] * columns.weights @ vectors).T
+        used = _used(columns, None)
+        return self._regress(moments, columns, used, eigenvalues, vectors[used], products)
 
     def _exact(self, fold: Fold, count: int) -> Components:
         if fold.is_whole:

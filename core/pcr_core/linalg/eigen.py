@@ -7,7 +7,7 @@ import numpy as np
 import scipy.linalg
 
 from pcr_core.linalg.arrays import EPSILON, Floats, column_squares
-from pcr_core.linalg.threads import parallel_map, shares
+from pcr_core.linalg.threads import is_worker, parallel_map, shares
 
 _RESIDUAL = 1e-11
 _SMALL = 320  # below this order, LAPACK finds all pairs as fast as anything finds a few
@@ -40,10 +40,33 @@ class Dense:
         cuts = shares(self.order, self.matrix.size * (2 * len(rows) + 16))
         if len(cuts) == 1:
             return rows @ self.matrix
-        return np.hstack(parallel_map(lambda cut: rows @ self.matrix[:, cut], cuts))
+        first, *others = parallel_map(lambda cut: rows[:, cut] @ self.matrix[cut], cuts)
+        return sum(others, first)
 
     def dense(self) -> Floats:
         return self.matrix
+
+
+@dataclass(frozen=True)
+class Downdated:
+    """W(matrix - removedᵀ removed)W for a diagonal W, which is cheaper to apply than to form."""
+
+    matrix: Floats
+    removed: Floats
+    weights: Floats
+
+    @property
+    def order(self) -> int:
+        return len(self.matrix)
+
+    def times(self, rows: Floats) -> Floats:
+        rows = rows * self.weights
+        return (
+            Dense(self.matrix).times(rows) - rows @ self.removed.T @ self.removed
+        ) * self.weights
+
+    def dense(self) -> Floats:
+        return (self.matrix - self.removed.T @ self.removed) * self.weights * self.weights[:, None]
 
 
 def leading_eigenpairs(matrix: Symmetric, count: int) -> tuple[Floats, Floats]:
@@ -53,8 +76,8 @@ def leading_eigenpairs(matrix: Symmetric, count: int) -> tuple[Floats, Floats]:
         pairs := block_lanczos(matrix, count, order // 2)
     ):
         return pairs
-    # SciPy can stop at the wanted pairs, but it holds the GIL, so it must save more than half.
-    if order > 64 and 0 < 16 * count < order:
+    # SciPy can stop at the wanted pairs, but it holds the GIL, which would stall the other folds.
+    if order > 64 and 0 < 8 * count < order and not is_worker():
         subset = (order - count, order - 1)
         values, vectors = scipy.linalg.eigh(
             matrix.dense(), subset_by_index=subset, check_finite=False
@@ -100,20 +123,29 @@ def block_lanczos(matrix: Operator, count: int, capacity: int) -> tuple[Floats, 
         basis[newest] = block
         known = basis[:size]
         image = matrix.times(block)
-        projected[newest, :size] = image @ known.T
-        remainder = image - projected[newest, :size] @ known
+        recent = slice(max(size - 2 * width, 0), size)  # in exact arithmetic, it meets no others
+        projected[newest, recent] = image @ known[recent].T
+        remainder = image - projected[newest, recent] @ known[recent]
         if size >= next_check or size + width > capacity:
             values, weights = _descending(*np.linalg.eigh(projected[:size, :size]), count)
             residuals = np.sqrt(column_squares(remainder.T @ weights[newest]))
             if (residuals <= _RESIDUAL * values + 16 * EPSILON * values[0]).all():
                 return None if _may_hide_a_tie(values, width) else (values, known.T @ weights)
-            next_check = size + size // 5
-        # Once is not enough when the remainder is mostly rounding.
-        block = np.linalg.qr(remainder.T).Q.T
-        columns, triangle = np.linalg.qr((block - (block @ known.T) @ known).T)
-        if np.abs(triangle.diagonal()).min() < 1e-3:
+            next_check = size + size // 8
+        if (fresh := _orthonormal_to(known, remainder)) is None:
             return None
-        block = columns.T
+        block = fresh
+    return None
+
+
+def _orthonormal_to(known: Floats, rows: Floats) -> Floats | None:
+    """Rows that are mostly rounding, as those of a matrix of low rank are, take a second round."""
+    rows = np.linalg.qr(rows.T).Q.T
+    for _ in range(2):
+        columns, triangle = np.linalg.qr((rows - (rows @ known.T) @ known).T)
+        rows = columns.T
+        if np.abs(triangle.diagonal()).min() > 0.5:
+            return rows
     return None
 
 

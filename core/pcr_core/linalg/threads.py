@@ -69,9 +69,13 @@ class _SharedBlasLimit:
 single_threaded_blas = _SharedBlasLimit()
 
 
+def is_worker() -> bool:
+    return getattr(_this_thread, "is_worker", False)
+
+
 def threads_for(operations: float) -> int:
     """How many threads a job deserves. One, inside a job that is already spread over the cores."""
-    if getattr(_this_thread, "is_worker", False):
+    if is_worker():
         return 1
     return max(1, min(_cores(), int(operations / _WORTH_A_THREAD)))
 

@@ -104,6 +104,10 @@ class FoldMoments:
         self._first_rows = np.array([part[0] for part in parts], dtype=np.intp)
         self.total = form.merge(self._parts) if self._parts else form.of(X, Y, np.arange(len(Y)))
 
+    @property
+    def keeps_parts(self) -> bool:
+        return bool(self._parts)
+
     def columns(self, moments: Moments) -> Columns:
         return Columns.of(moments, self._form, self._scale)
 
