@@ -1,1 +1,1 @@
-"""Principal component regression over HTTP: `api` calls `use_cases`, which call `storage`."""
+"""Principal component regression over HTTP: docs/architecture.md maps the packages."""

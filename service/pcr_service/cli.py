@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     address_space.spare_if_capped()
     # Here, because every fit's process imports this module again, and needs no server.
-    from pcr_service.server import serve  # noqa: PLC0415
+    from pcr_service.server.serving import serve  # noqa: PLC0415
 
     try:
         serve(options.host, options.port, options.workers)

@@ -38,6 +38,10 @@ class BodyTooLargeError(ServiceError):
     code = "body_too_large"
 
 
+class TableTooLargeError(ServiceError):
+    code = "table_too_large"
+
+
 class BodyTimeoutError(ServiceError):
     code = "body_timeout"
 
@@ -48,6 +52,14 @@ class CodedError(ServiceError):
     def __init__(self, code: str, message: str, *, field: str | None = None) -> None:
         super().__init__(message, field=field)
         self.code = code
+
+
+class UnauthorizedError(CodedError):
+    """The caller has shown no valid key."""
+
+
+class ForbiddenError(CodedError):
+    """No key would help."""
 
 
 class TableError(CodedError):
@@ -86,19 +98,11 @@ class StoreFullError(StoreError):
         )
 
 
-class UnauthorizedError(CodedError):
-    """The caller has shown no valid key."""
-
-
-class ForbiddenError(CodedError):
-    """No key would help."""
-
-
-class TableTooLargeError(ServiceError):
-    code = "table_too_large"
-
-
 class NotFoundError(ServiceError):
+    """The request names something that is not stored."""
+
+
+class UnknownIdError(NotFoundError):
     noun: ClassVar[str]
 
     def __init__(self, item_id: str) -> None:
@@ -108,34 +112,32 @@ class NotFoundError(ServiceError):
         )
 
 
-class ModelNotFoundError(NotFoundError):
+class ModelNotFoundError(UnknownIdError):
     code, noun = "model_not_found", "model"
 
 
-class DatasetNotFoundError(NotFoundError):
+class DatasetNotFoundError(UnknownIdError):
     code, noun = "dataset_not_found", "dataset"
 
 
-class JobNotFoundError(NotFoundError):
+class JobNotFoundError(UnknownIdError):
     code, noun = "job_not_found", "job"
 
 
 class AliasNotFoundError(NotFoundError):
-    code, noun = "alias_not_found", "alias"
+    code = "alias_not_found"
 
     def __init__(self, name: str) -> None:
-        message = f"There is no alias {quote(name)}. GET /aliases lists them."
-        ServiceError.__init__(self, message, field="name")
+        super().__init__(f"There is no alias {quote(name)}. GET /aliases lists them.", field="name")
 
 
 class VersionNotFoundError(NotFoundError):
-    code, noun = "version_not_found", "version"
+    code = "version_not_found"
 
     def __init__(self, name: str, version: str, model_id: str) -> None:
-        ServiceError.__init__(
-            self,
+        super().__init__(
             f"Model {quote(name)} has no version {quote(version)}. "
-            f"Leave the version out, or give the model's id, {model_id}.",
+            f"Leave the version out, or give the model's id, {model_id}."
         )
 
 

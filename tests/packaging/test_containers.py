@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from pcr_service.errors import ConfigurationError
-from pcr_service.server import check_exposure
+from pcr_service.server.serving import check_exposure
 from pcr_service.settings import Settings
 
 CHECKOUT = Path(__file__).resolve().parents[2]

@@ -6,7 +6,7 @@ import pytest
 
 from pcr_service.api.app import create_app
 from pcr_service.cli import main
-from pcr_service.server import check_exposure
+from pcr_service.server.serving import check_exposure
 from pcr_service.settings import Settings
 
 DOCUMENT = create_app(Settings(store="unused")).openapi()

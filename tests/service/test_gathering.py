@@ -4,7 +4,7 @@ import asyncio
 import json
 import socket
 
-from pcr_service.gathering import Gatherer, next_turn
+from pcr_service.runtime.gathering import Gatherer, next_turn
 
 
 def test_small_writes_are_joined_and_a_large_one_is_not_held():

@@ -16,7 +16,7 @@ from pcr_service import errors
 from pcr_service.errors import StoreFullError, StoreUnavailableError
 from pcr_service.storage.jobs import JobStore
 from pcr_service.storage.models import ModelStore
-from pcr_service.use_cases import running_job
+from pcr_service.use_cases.jobs import running_job
 
 KEY = {"Idempotency-Key": "../first try"}
 

@@ -14,8 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from pcr_service import logs, metrics
 from pcr_service.cli import main
+from pcr_service.runtime import logs, metrics
 from pcr_service.use_cases import catalog
 
 
@@ -58,7 +58,9 @@ def test_any_worker_reports_the_totals_of_all(launch, eventually):
 
 def test_a_dead_worker_keeps_its_counts_and_runs_no_fits(tmp_path, monkeypatch):
     monkeypatch.setenv(metrics.FOLDER_VARIABLE, str(tmp_path))
-    work = "from pcr_service.metrics import *; FITS_RUNNING.inc(); FITS.labels('a', 'b').inc()"
+    work = (
+        "from pcr_service.runtime.metrics import *; FITS_RUNNING.inc(); FITS.labels('a', 'b').inc()"
+    )
     subprocess.run([sys.executable, "-c", work], check=True)
 
     text = metrics.render().decode()

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from pcr_service import metrics
+from pcr_service.runtime import metrics
 from pcr_service.settings import Settings
 from pcr_service.storage import claims, folder, references
 from pcr_service.storage.folder import FolderBlobs

@@ -10,7 +10,6 @@ from fastapi.routing import APIRoute, iter_route_contexts
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from pcr_service import shutdown
 from pcr_service.api import docs, document
 from pcr_service.api.bodies import body_memory
 from pcr_service.api.middleware.access import RefuseOtherSites, RequireKey
@@ -32,6 +31,7 @@ from pcr_service.api.routes import (
     report,
     tables,
 )
+from pcr_service.runtime import shutdown
 from pcr_service.settings import Settings
 from pcr_service.storage.upkeep import upkeep
 
@@ -85,7 +85,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Resources]]:
         shutdown.notice_sigterm()
         resources = Resources(settings)
-        with upkeep(resources.whole_store, resources.cache.references):
+        with upkeep(resources.store, resources.cache.references):
             async with resources.jobs.running():
                 yield {"resources": resources}
 

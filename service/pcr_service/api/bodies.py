@@ -20,7 +20,7 @@ from pcr_service.api.number_lists import find_numbers
 from pcr_service.api.resources import resources_of
 from pcr_service.api.validation import explain
 from pcr_service.errors import BodyTooLargeError, InvalidJsonError, shorten
-from pcr_service.gathering import next_turn
+from pcr_service.runtime.gathering import next_turn
 from pcr_service.scheduling.budget import memory_limit
 from pcr_service.settings import Settings
 

@@ -17,7 +17,7 @@ from pcr_service.api.schemas.fit import FitRequest
 from pcr_service.errors import InvalidRequestError
 from pcr_service.scheduling.process import Report, run_in_process
 from pcr_service.settings import Settings
-from pcr_service.use_cases.job_runner import IdempotencyKey
+from pcr_service.use_cases.jobs.runner import IdempotencyKey
 
 # The parser holds the GIL throughout. Up to here, that stalls other requests for about 10 ms.
 _LARGEST_BODY_FOR_A_THREAD = 2 * 2**20

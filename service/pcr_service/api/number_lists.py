@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import simdjson
 
-from pcr_service.tables.grid import Floats
+from pcr_core.linalg.arrays import Floats
 
 _BLOCK_BYTES = 128 * 1024  # stays in cache, and other threads get their turn between blocks
 _BETWEEN_NUMBERS = re.compile(rb",")

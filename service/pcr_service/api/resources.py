@@ -8,17 +8,15 @@ from pcr_service.storage.cache import ModelCache
 from pcr_service.storage.opening import open_store
 from pcr_service.tables.options import Limits
 from pcr_service.use_cases.fitting import Fitter
-from pcr_service.use_cases.job_runner import JobRunner
+from pcr_service.use_cases.jobs.runner import JobRunner
 
 
 class Resources:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.table_limits = Limits(settings.max_table_cells, settings.max_unpacked_bytes)
-        store = self.whole_store = open_store(settings)
-        self.store, self.datasets = store.models, store.datasets
+        self.store = store = open_store(settings)
         self.cache = ModelCache(store, settings.cache_bytes)
-        self.aliases = store.aliases
         # Threads that requests stuck on the store cannot use up.
         self.predict_slots = CapacityLimiter(40)
         # Apart from the general thread pool, so that waiting analyses hold up no other request.

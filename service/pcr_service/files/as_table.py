@@ -8,7 +8,7 @@ from itertools import accumulate
 import numpy as np
 import pyarrow as pa
 
-from pcr_service.dataset_records import ColumnType
+from pcr_core.linalg.arrays import Floats
 from pcr_service.files.parquet import (
     Footer,
     RowGroup,
@@ -16,8 +16,9 @@ from pcr_service.files.parquet import (
     is_numeric,
     read_batches,
 )
+from pcr_service.records.datasets import ColumnType
 from pcr_service.tables.columns import find_labels, is_headed_as_labels, type_of
-from pcr_service.tables.grid import TEXT, Floats
+from pcr_service.tables.grid import TEXT
 from pcr_service.tables.table import Places, Table
 
 _HEAD_ROWS = 1_000

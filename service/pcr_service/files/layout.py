@@ -4,16 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 
 from pcr_service.errors import TableError, quote, quote_some, shorten
 from pcr_service.files.access import quote_path
 from pcr_service.files.as_table import read_head
 from pcr_service.files.parquet import Footer, is_numeric
-from pcr_service.records import Notice
+from pcr_service.records.models import Notice
 from pcr_service.tables.features import indicator_names
-from pcr_service.tables.samples import Samples, numbers_left_out
+from pcr_service.tables.samples import numbers_left_out
 from pcr_service.tables.selection import ColumnChoice, choose_features, find_columns
 from pcr_service.tables.table import Table
 
@@ -66,7 +65,6 @@ class Layout:
             if column not in used and all(names[column] in other.names for other in distinct)
         ][:1]
         spelt = (head.text.get(column, [""]) for column in {*factors, *taken, *labels})
-        no_samples = Samples(head, np.arange(0), np.empty((0, 0)), [], None)
         return cls(
             features=[names[column] for column in features],
             targets=[names[column] for column in targets],
@@ -77,7 +75,7 @@ class Layout:
             text_bytes=sum(_TEXT_OVERHEAD_BYTES + max(map(len, cells)) for cells in spelt),
             notices=[
                 Notice(code=notice.code, message=reword(notice.message))
-                for notice in numbers_left_out(no_samples, choice)
+                for notice in numbers_left_out(head, choice)
             ],
         )
 

@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pcr_core.linalg.arrays import Floats
 from pcr_service.errors import TableError, quote, shorten
 from pcr_service.files.access import File, S3File, quote_path
-from pcr_service.tables.grid import Floats
 
 _FOOTERS_AT_ONCE = 8
 _BATCH_CELLS = 2**18

@@ -6,11 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from pcr_core.linalg.arrays import LARGEST_VALUE
+from pcr_core.linalg.arrays import LARGEST_VALUE, Floats, Mask
 from pcr_core.streaming import Runner, block_rows
 from pcr_service.errors import TableError, quote
 from pcr_service.files.parquet import Batch, RowGroup, read_batches
-from pcr_service.tables.grid import Floats, Mask
 
 # Enough partitions to occupy a small cluster and to show progress, each quick to do again.
 _WANTED_PARTITIONS = 64
@@ -39,7 +38,7 @@ class ParquetPartition:
             pieces.append((numbers if is_kept.all() else numbers[:, is_kept]).T)
             n_waiting += len(pieces[-1])
             # Small files are joined: each block costs a merge, however few rows it has.
-            if 0 < n_waiting >= min(block_rows(len(names)), n_left):
+            if n_waiting and n_waiting >= min(block_rows(len(names)), n_left):
                 block = np.concatenate(pieces, out=np.empty((n_waiting, len(names))))
                 pieces, n_waiting, n_left = [], 0, n_left - n_waiting
                 yield block[:, :split], block[:, split:]

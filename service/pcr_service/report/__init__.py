@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pcr_core import Model
-from pcr_service.records import ModelSummary
+from pcr_service.records.models import ModelSummary
 
 
 def render_report(

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from pcr_core import Model, OptionError
 from pcr_core.linalg.arrays import Floats
-from pcr_service.records import ModelSummary
+from pcr_service.records.models import ModelSummary
 from pcr_service.report.rows import Rows
 from pcr_service.report.text import listing, number, readable, setting
 

@@ -6,7 +6,7 @@ from functools import partial
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pcr_core import Model
-from pcr_service.records import ModelSummary
+from pcr_service.records.models import ModelSummary
 from pcr_service.report import component_plots, facts, text
 from pcr_service.report.canvas import Chart, Plot, chart_row
 from pcr_service.report.feature_plots import FeaturePlots

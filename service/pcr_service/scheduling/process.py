@@ -20,8 +20,8 @@ import anyio
 from anyio import to_thread
 
 from pcr_core import PcrError
-from pcr_service import logs
 from pcr_service.errors import ProcessError, RefusedError, ServiceError, UnavailableError
+from pcr_service.runtime import logs
 from pcr_service.scheduling.channel import receive, send
 
 Result = TypeVar("Result")

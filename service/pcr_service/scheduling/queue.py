@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 import anyio
 
-from pcr_service import metrics
 from pcr_service.errors import UnavailableError
+from pcr_service.runtime import metrics
 from pcr_service.scheduling.budget import Budget
 
 _WAITING_SHARE = 0.25  # of the memory budget, and on top of it

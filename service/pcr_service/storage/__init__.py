@@ -1,1 +1,1 @@
-"""Where models and datasets are kept: a shelf of signed files for each, over blobs."""
+"""Where models, datasets, aliases and jobs are kept: signed files, in a folder or a bucket."""

@@ -12,7 +12,6 @@ from pathlib import PurePosixPath
 
 from pydantic import ValidationError
 
-from pcr_service.alias_records import NAME_RULE, Alias, AliasList, is_alias_name
 from pcr_service.errors import (
     AliasDamagedError,
     AliasNotFoundError,
@@ -22,7 +21,8 @@ from pcr_service.errors import (
     quote,
     quote_some,
 )
-from pcr_service.ids import is_id
+from pcr_service.records.aliases import NAME_RULE, Alias, AliasList, is_alias_name
+from pcr_service.records.ids import is_id
 from pcr_service.storage.blobs import Blobs
 from pcr_service.storage.claims import Claims
 from pcr_service.storage.listing import read_each

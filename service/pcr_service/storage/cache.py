@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from cachetools import LRUCache, cached
 
 from pcr_core import Model
-from pcr_service import metrics
 from pcr_service.errors import ModelNotFoundError
-from pcr_service.records import Encoding
+from pcr_service.records.models import Encoding
+from pcr_service.runtime import metrics
 from pcr_service.storage.opening import Store
 from pcr_service.storage.references import References
 

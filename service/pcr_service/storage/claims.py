@@ -17,7 +17,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from pcr_service.errors import StoreError, StoreFullError, StoreUnavailableError, UnavailableError
-from pcr_service.ids import new_id, seconds_since
+from pcr_service.records.ids import new_id, seconds_since
 from pcr_service.storage.blobs import Blobs
 
 Purpose = Literal["save", "delete", "alias"]

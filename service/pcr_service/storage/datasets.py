@@ -15,9 +15,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pcr_service.dataset_records import ColumnType, DatasetEntry, DatasetSummary
 from pcr_service.errors import DatasetDamagedError, DatasetNotFoundError
-from pcr_service.records import Record
+from pcr_service.records.base import Record
+from pcr_service.records.datasets import ColumnType, DatasetEntry, DatasetSummary
 from pcr_service.storage.shelf import Shelf
 from pcr_service.tables.table import Places, Table
 

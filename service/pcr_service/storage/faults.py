@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal, get_args
 
-from pcr_service import metrics
 from pcr_service.errors import StoreError
+from pcr_service.runtime import metrics
 
 Operation = Literal["read", "write", "delete"]
 

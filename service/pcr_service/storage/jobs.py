@@ -12,8 +12,8 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from pcr_service.errors import JobDamagedError, JobNotFoundError
-from pcr_service.job_records import JobState, KeyUse, Outcome
-from pcr_service.records import Record
+from pcr_service.records.base import Record
+from pcr_service.records.jobs import JobState, KeyUse, Outcome
 from pcr_service.storage.shelf import Shelf
 
 R = TypeVar("R", bound=Record)

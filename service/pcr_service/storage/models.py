@@ -16,7 +16,7 @@ import joblib
 
 from pcr_core import Model
 from pcr_service.errors import ModelDamagedError, ModelNotFoundError
-from pcr_service.records import Encoding, ModelEntry, ModelSummary, RowLabels
+from pcr_service.records.models import Encoding, ModelEntry, ModelSummary, RowLabels
 from pcr_service.storage.shelf import Shelf
 
 _STATE = "models/{}.joblib"

@@ -20,7 +20,6 @@ from pcr_service.storage.signing import Signer, create_key_file
 @dataclass(frozen=True)
 class Store:
     blobs: Blobs
-    signer: Signer
     models: ModelStore
     datasets: DatasetStore
     aliases: AliasStore
@@ -36,7 +35,7 @@ def open_store(settings: Settings) -> Store:
         blobs, signer = _open_bucket(settings.store, keys)
     models, datasets = ModelStore(blobs, signer), DatasetStore(blobs, signer)
     aliases = AliasStore(blobs, signer, models)
-    return Store(blobs, signer, models, datasets, aliases, JobStore(blobs, signer))
+    return Store(blobs, models, datasets, aliases, JobStore(blobs, signer))
 
 
 def font_cache(settings: Settings) -> Path | None:

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from cachetools import LRUCache
 
 from pcr_service.errors import DamagedError, NotFoundError, StoreError
-from pcr_service.ids import is_id
+from pcr_service.records.ids import is_id
 from pcr_service.storage.aliases import AliasStore
 
 RECHECK_SECONDS = 0.5

@@ -1,4 +1,4 @@
-"""What models and datasets share: each is a few files named by its id, written once.
+"""What models, datasets and jobs share: each is a few files named by its id.
 
 An item exists exactly when its catalog entry does. That entry is written last and removed first,
 so a crash never leaves half an item in view. A claim marks the files that it may leave unseen.
@@ -11,9 +11,9 @@ from typing import ClassVar, TypeVar
 
 from pydantic import ValidationError
 
-from pcr_service.errors import DamagedError, NotFoundError, StoreUnavailableError
-from pcr_service.ids import is_id
-from pcr_service.records import Record
+from pcr_service.errors import DamagedError, StoreUnavailableError, UnknownIdError
+from pcr_service.records.base import Record
+from pcr_service.records.ids import is_id
 from pcr_service.storage.blobs import Blobs
 from pcr_service.storage.claims import Claims
 from pcr_service.storage.signing import Signer
@@ -24,7 +24,7 @@ R = TypeVar("R", bound=Record)
 class Shelf:
     entry_file: ClassVar[str]
     other_files: ClassVar[tuple[str, ...]]
-    not_found: ClassVar[type[NotFoundError]]
+    not_found: ClassVar[type[UnknownIdError]]
     damaged: ClassVar[type[DamagedError]]
 
     def __init__(self, blobs: Blobs, signer: Signer) -> None:

@@ -7,8 +7,8 @@ from itertools import takewhile
 
 import numpy as np
 
-from pcr_service.dataset_records import ColumnType
-from pcr_service.tables.grid import Floats, Mask
+from pcr_core.linalg.arrays import Floats, Mask
+from pcr_service.records.datasets import ColumnType
 
 _DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}"
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"

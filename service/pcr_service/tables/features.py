@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from pcr_core.linalg.arrays import Floats, Indexes, Mask
 from pcr_service.errors import TableError, quote, quote_some
-from pcr_service.tables.grid import Floats, Indexes, Mask
 from pcr_service.tables.names import NameIndex
 from pcr_service.tables.selection import find_columns
 from pcr_service.tables.table import Table

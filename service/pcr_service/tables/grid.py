@@ -6,13 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from pcr_service.dataset_records import FileFormat
-
-Floats = NDArray[np.float64]
-Indexes = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+from pcr_core.linalg.arrays import Floats, Indexes, Mask
+from pcr_service.records.datasets import FileFormat
 
 TEXT = pa.large_string()
 

@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 
+from pcr_core.linalg.arrays import Indexes
 from pcr_service.errors import TableError, quote
 from pcr_service.tables.columns import is_label_heading
-from pcr_service.tables.grid import Grid, Indexes
+from pcr_service.tables.grid import Grid
 
 _NUMBER = re.compile(r"[-+−]?[\d.,]+([eE][-+]?\d+)?")
 _FRACTION = re.compile(r"[-+−]?\d*[.,]0*[1-9]\d*")

@@ -4,9 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pcr_service.dataset_records import DecimalMark
+from pcr_core.linalg.arrays import Mask
 from pcr_service.errors import TableError, quote
-from pcr_service.tables.grid import Grid, Mask, only, to_mask
+from pcr_service.records.datasets import DecimalMark
+from pcr_service.tables.grid import Grid, only, to_mask
 
 _CELLS_SAMPLED = 5_000
 _ENOUGH_TO_SUSPECT = 3

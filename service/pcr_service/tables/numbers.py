@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pcr_service.dataset_records import DecimalMark
-from pcr_service.tables.grid import TEXT, Floats, Grid, Mask, is_present, only, to_mask
+from pcr_core.linalg.arrays import Floats, Mask
+from pcr_service.records.datasets import DecimalMark
+from pcr_service.tables.grid import TEXT, Grid, is_present, only, to_mask
 from pcr_service.tables.notation import find_decimal_mark, plain_numbers, with_points
 from pcr_service.tables.options import ReadOptions
 

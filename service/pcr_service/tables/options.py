@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 from typing_extensions import TypeAliasType
 
-from pcr_service.dataset_records import DecimalMark
+from pcr_core.linalg.arrays import Mask
 from pcr_service.errors import TableTooLargeError
+from pcr_service.records.datasets import DecimalMark
 
 MOST_COLUMNS = 500_000  # each costs far more than a cell does
 
@@ -55,7 +55,7 @@ class ReadOptions(BaseModel):
         return spans
 
 
-def kept(count: int, dropped: str | None, first_number: int = 1) -> NDArray[np.bool_]:
+def kept(count: int, dropped: str | None, first_number: int = 1) -> Mask:
     """Which of `count` rows or columns remain."""
     remains = np.ones(count, dtype=bool)
     for first, last in _parse_spans(dropped):

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcr_service.dataset_records import ColumnType, Reading
+from pcr_core.linalg.arrays import Indexes
 from pcr_service.errors import TableError, quote
+from pcr_service.records.datasets import ColumnType, Reading
 from pcr_service.tables.columns import find_labels, type_of
 from pcr_service.tables.formats import read_grid
-from pcr_service.tables.grid import Grid, Indexes
+from pcr_service.tables.grid import Grid
 from pcr_service.tables.layout import find_header, read_header
 from pcr_service.tables.names import NameIndex
 from pcr_service.tables.numbers import Cells, read_cells

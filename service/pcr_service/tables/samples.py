@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcr_core import Model, PcrError
+from pcr_core.linalg.arrays import Floats, Indexes
 from pcr_service.errors import TableError, quote, quote_some
-from pcr_service.records import Encoding, Notice
+from pcr_service.records.models import Encoding, Notice
 from pcr_service.tables.columns import is_label_heading
 from pcr_service.tables.features import indicator_names, read_features, read_numbers
-from pcr_service.tables.grid import Floats, Indexes
 from pcr_service.tables.numbers import MISSING_SPELLINGS
 from pcr_service.tables.options import Limits
 from pcr_service.tables.reading import Needs
@@ -155,9 +155,8 @@ def doubtful_levels(encoding: Encoding) -> Iterator[Notice]:
             )
 
 
-def numbers_left_out(samples: Samples, choice: ColumnChoice) -> Iterator[Notice]:
+def numbers_left_out(table: Table, choice: ColumnChoice) -> Iterator[Notice]:
     """A dose of 0, 1, 2 looks like a counter, and a year may be a trend. The caller should know."""
-    table = samples.table
     settled = set(table.index.find_each(choice.targets))
     doubtful = [
         table.names[column]

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from string import ascii_uppercase
 
-from pcr_service.dataset_records import ColumnType
+from pcr_core.linalg.arrays import Floats, Indexes
 from pcr_service.errors import quote
-from pcr_service.tables.grid import Floats, Indexes, spell_number
+from pcr_service.records.datasets import ColumnType
+from pcr_service.tables.grid import spell_number
 from pcr_service.tables.names import NameIndex
 
 

@@ -1,1 +1,1 @@
-"""What the service does, as plain blocking functions that know no transport."""
+"""What the service does, in terms that know nothing of HTTP."""

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from pcr_service.alias_records import Alias
-from pcr_service.dataset_records import DatasetPage
-from pcr_service.records import ModelPage, Record
+from pcr_service.records.aliases import Alias
+from pcr_service.records.base import Record
+from pcr_service.records.datasets import DatasetPage
+from pcr_service.records.models import ModelPage
 from pcr_service.storage.aliases import AliasStore
 from pcr_service.storage.cache import ModelCache
 from pcr_service.storage.datasets import DatasetStore

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pcr_core import Model
-from pcr_service.records import Encoding, Evaluation
-from pcr_service.tables.grid import Floats
+from pcr_core.linalg.arrays import Floats
+from pcr_service.records.models import Encoding, Evaluation
 from pcr_service.tables.samples import read_outcomes, samples_to_predict
 from pcr_service.tables.table import Table
 

@@ -51,7 +51,7 @@ class Files:
         with _speaking_of_files():
             layout = Layout.choose(footers, self.choice, named if isinstance(named, str) else None)
         groups = [group for footer in footers for group in footer.groups]
-        return _FileFit(groups, layout, self.choice, spec, store, settings).plan()
+        return _FileFit(groups, layout, self.choice, spec, settings).plan()
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,6 @@ class _FileFit:
     layout: Layout
     choice: ColumnChoice
     spec: FitSpec
-    store: Store
     settings: Settings
 
     @cached_property
@@ -137,7 +136,7 @@ class _FileFit:
         limits = Limits(self.budget // _LOADED_CELL_BYTES, self.budget)
         try:
             with _speaking_of_files():
-                plan = plan_table(table, chosen, self.spec, self.store, self.settings, limits)
+                plan = plan_table(table, chosen, self.spec, limits)
         except TableTooLargeError:  # a factor had more levels than the first rows showed
             raise self._cannot_load() from None
 

@@ -14,10 +14,10 @@ from pydantic import ByteSize
 
 from pcr_core import FitSpec
 from pcr_core.progress import ProgressCallback, Stage
-from pcr_service import metrics
 from pcr_service.errors import RefusedError
-from pcr_service.ids import new_id
-from pcr_service.records import ModelSummary
+from pcr_service.records.ids import new_id
+from pcr_service.records.models import ModelSummary
+from pcr_service.runtime import metrics
 from pcr_service.scheduling.budget import Budget
 from pcr_service.scheduling.process import run_in_process
 from pcr_service.scheduling.queue import Demand, FitQueue, Ticket
@@ -51,13 +51,15 @@ class QueuedFit:
 
 
 class Fitter:
-    def __init__(self, settings: Settings, store: Store, table_slots: anyio.CapacityLimiter):
-        self.budget = Budget.of(settings)
+    def __init__(
+        self, settings: Settings, store: Store, table_slots: anyio.CapacityLimiter
+    ) -> None:
+        self._budget = Budget.of(settings)
         self._settings = settings
         self._store = store
         self._table_slots = table_slots
         self._queue = FitQueue(
-            self.budget,
+            self._budget,
             light_slots=settings.max_concurrent_fits,
             most_waiting=settings.max_queued_fits,
         )
@@ -81,7 +83,7 @@ class Fitter:
             return QueuedFit(order, self._queue.join(demand), plan)
         # The server keeps its copy of the source while the process works on another.
         needed = plan.cost.bytes + source.nbytes + _PROCESS_BYTES
-        if needed > self.budget.bytes:
+        if needed > self._budget.bytes:
             raise self._too_large(order.spec, needed)
         return QueuedFit(order, self._queue.join(Demand(True, needed, source.nbytes)), None)
 
@@ -116,7 +118,7 @@ class Fitter:
 
     def _is_light(self, plan: Plan) -> bool:
         # Light fits are not counted against the memory budget, so each must be a small part of it.
-        most_bytes = min(_MOST_LIGHT_BYTES, self.budget.bytes // 4)
+        most_bytes = min(_MOST_LIGHT_BYTES, self._budget.bytes // 4)
         is_small = plan.cost.seconds <= _MOST_LIGHT_SECONDS and plan.cost.bytes <= most_bytes
         return is_small and not plan.always_heavy
 
@@ -125,7 +127,7 @@ class Fitter:
         return RefusedError(
             "fit_too_large",
             f"This fit may need {_show_bytes(needed)} of memory, and the limit is "
-            f"{_show_bytes(self.budget.bytes)}. Ask for {fewer}, or raise PCR_FIT_MEMORY_BYTES.",
+            f"{_show_bytes(self._budget.bytes)}. Ask for {fewer}, or raise PCR_FIT_MEMORY_BYTES.",
         )
 
 

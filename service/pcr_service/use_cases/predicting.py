@@ -8,10 +8,10 @@ import numpy as np
 from typing_extensions import TypeAliasType
 
 from pcr_core import Model
+from pcr_core.linalg.arrays import Floats
 from pcr_core.trust.distances import Distances
 from pcr_core.trust.intervals import Interval
-from pcr_service.records import Encoding
-from pcr_service.tables.grid import Floats
+from pcr_service.records.models import Encoding
 from pcr_service.tables.samples import samples_to_predict
 from pcr_service.tables.table import Table
 from pcr_service.tables.writing import Column

@@ -14,13 +14,13 @@ import numpy as np
 import pcr_core
 from pcr_core import FitSpec, Model
 from pcr_core.cost import Cost
+from pcr_core.linalg.arrays import Floats
 from pcr_core.progress import ProgressCallback
 from pcr_core.search.folds import Custom, Grouped
 from pcr_service.errors import TableError
-from pcr_service.records import Encoding, Notice, RowLabels
+from pcr_service.records.models import Encoding, Notice, RowLabels
 from pcr_service.settings import Settings
 from pcr_service.storage.opening import Store
-from pcr_service.tables.grid import Floats
 from pcr_service.tables.options import Limits
 from pcr_service.tables.samples import (
     Samples,
@@ -73,6 +73,9 @@ class Arrays:
         return self.X.nbytes + sum(values.nbytes for values in self.targets.values())
 
     def plan(self, spec: FitSpec, store: Store, settings: Settings) -> Plan:
+        return self.plan_fit(spec)
+
+    def plan_fit(self, spec: FitSpec) -> Plan:
         Y, names = np.column_stack(list(self.targets.values())), list(self.targets)
         features = self.feature_names
         cost = pcr_core.check_fit(self.X, Y, spec, feature_names=features, target_names=names)
@@ -91,15 +94,13 @@ class Dataset:
     def plan(self, spec: FitSpec, store: Store, settings: Settings) -> Plan:
         table = store.datasets.load(self.dataset_id)
         limits = Limits(settings.max_table_cells, settings.max_unpacked_bytes)
-        return plan_table(table, self.choice, spec, store, settings, limits, self.dataset_id)
+        return plan_table(table, self.choice, spec, limits, self.dataset_id)
 
 
 def plan_table(
     table: Table,
     choice: ColumnChoice,
     spec: FitSpec,
-    store: Store,
-    settings: Settings,
     limits: Limits,
     dataset_id: str | None = None,
 ) -> Plan:
@@ -110,13 +111,13 @@ def plan_table(
     )
     arrays = Arrays(samples.X, outcomes.by_name, samples.feature_names)
     with samples.placing_errors():
-        plan = arrays.plan(_with_folds_for(samples, spec, groups), store, settings)
+        plan = arrays.plan_fit(_with_folds_for(samples, spec, groups))
 
     def run(progress: ProgressCallback) -> Fitted:
         with samples.placing_errors():
             model = plan.run(progress).model
         notices = [*outcomes.notices, *doubtful_levels(encoding)]
-        notices += numbers_left_out(samples, choice)
+        notices += numbers_left_out(table, choice)
         row_labels = RowLabels(labels=samples.labels_or_places())
         return Fitted(model, notices, dataset_id, (encoding, row_labels))
 

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from pcr_service.dataset_records import ColumnRole, DatasetColumn, DatasetSummary
-from pcr_service.ids import new_id
+from pcr_service.records.datasets import ColumnRole, DatasetColumn, DatasetSummary
+from pcr_service.records.ids import new_id
 from pcr_service.storage.datasets import DatasetStore
 from pcr_service.tables.options import Limits, ReadOptions
 from pcr_service.tables.reading import read_table

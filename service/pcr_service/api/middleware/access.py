@@ -8,9 +8,9 @@ from functools import lru_cache
 from pydantic import SecretStr
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from pcr_service import hosts
 from pcr_service.api import paths
 from pcr_service.errors import ForbiddenError, UnauthorizedError, quote
+from pcr_service.runtime import hosts
 
 _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 # `none` is the user's own doing. `same-site` would include every other port on localhost.

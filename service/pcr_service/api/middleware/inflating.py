@@ -5,7 +5,7 @@ import zlib
 from starlette.types import Message, Receive
 
 from pcr_service.errors import InvalidEncodingError, UnknownEncodingError, quote
-from pcr_service.gathering import next_turn
+from pcr_service.runtime.gathering import next_turn
 
 _WINDOW_BITS = {"gzip": zlib.MAX_WBITS | 16, "deflate": zlib.MAX_WBITS}
 _PIECE_BYTES = 128 * 1024  # about a millisecond of work

@@ -11,9 +11,9 @@ from time import perf_counter
 from prometheus_client import Counter, Histogram
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from pcr_service import logs, metrics
 from pcr_service.api import problems
 from pcr_service.api.paths import route_path
+from pcr_service.runtime import logs, metrics
 
 _ID_HEADER = b"x-request-id"
 _HARMLESS_ID = re.compile(rb"[A-Za-z0-9._:-]{1,128}")

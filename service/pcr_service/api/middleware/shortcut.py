@@ -5,7 +5,7 @@ from fastapi.routing import APIRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pcr_service.api.paths import route_path
-from pcr_service.gathering import next_turn
+from pcr_service.runtime.gathering import next_turn
 
 
 class Shortcut:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from pcr_service.api.arrays import FlatOrRows
+from pcr_service.api.schemas.arrays import FlatOrRows
 
 INPUT_NAME = "X"
 

@@ -19,7 +19,7 @@ from pcr_service.api.open_inference.messages import INPUT_NAME, InferRequest
 from pcr_service.api.resources import resources_of
 from pcr_service.api.routes.health import check_ready
 from pcr_service.errors import VersionNotFoundError
-from pcr_service.gathering import next_turn
+from pcr_service.runtime.gathering import next_turn
 from pcr_service.storage.cache import LoadedModel
 
 _SERVER = "pcr-service"

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from pcr_service.api.bodies import FILE_BODY, json_response, read_body
 from pcr_service.api.resources import Resources, resources_of
 from pcr_service.api.schemas.stored import PageQuery
-from pcr_service.dataset_records import DatasetPage, DatasetSummary
+from pcr_service.records.datasets import DatasetPage, DatasetSummary
 from pcr_service.tables.options import ReadOptions
 from pcr_service.use_cases import catalog, uploading
 
@@ -29,23 +29,23 @@ async def upload_dataset(options: Annotated[ReadOptions, Query()], request: Requ
 @router.get("", response_model=DatasetPage)
 def list_datasets(query: Annotated[PageQuery, Query()], request: Request) -> Response:
     """List the stored datasets, newest first."""
-    store = resources_of(request).datasets
+    store = resources_of(request).store.datasets
     return json_response(catalog.list_datasets(store, limit=query.limit, before=query.cursor))
 
 
 @router.get("/{dataset_id}", response_model=DatasetSummary)
 def get_dataset(dataset_id: DatasetIdInPath, request: Request) -> Response:
     """Get the summary that the upload gave."""
-    return json_response(resources_of(request).datasets.summary(dataset_id))
+    return json_response(resources_of(request).store.datasets.summary(dataset_id))
 
 
 @router.delete("/{dataset_id}", status_code=204)
 def delete_dataset(dataset_id: DatasetIdInPath, request: Request) -> Response:
     """Delete a dataset, even a damaged one. Models that were fitted on it keep working."""
-    resources_of(request).datasets.delete(dataset_id)
+    resources_of(request).store.datasets.delete(dataset_id)
     return Response(status_code=204)
 
 
 def _upload(resources: Resources, data: bytes, options: ReadOptions) -> Response:
-    summary = uploading.store_dataset(resources.datasets, data, options, resources.table_limits)
-    return json_response(summary, 201)
+    store, limits = resources.store.datasets, resources.table_limits
+    return json_response(uploading.store_dataset(store, data, options, limits), 201)

@@ -12,8 +12,8 @@ from pcr_service.api.bodies import json_response
 from pcr_service.api.fit_bodies import KEY_HEADER, FitBodyRoute, idempotency_key
 from pcr_service.api.resources import resources_of
 from pcr_service.api.schemas.fit import FitRequest
-from pcr_service.job_records import Job
-from pcr_service.records import ModelSummary
+from pcr_service.records.jobs import Job
+from pcr_service.records.models import ModelSummary
 
 router = APIRouter(route_class=FitBodyRoute)
 

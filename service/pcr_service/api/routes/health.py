@@ -5,10 +5,10 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from pcr_service import metrics, shutdown
 from pcr_service.api.resources import resources_of
 from pcr_service.api.schemas.stored import Health
 from pcr_service.errors import UnavailableError
+from pcr_service.runtime import metrics, shutdown
 
 router = APIRouter(tags=["health"])
 
@@ -25,7 +25,7 @@ async def check_ready(request: Request) -> Health:
     if shutdown.draining.is_set():
         raise UnavailableError("draining", "The service is stopping. Use another replica.")
     # A later outage must not take out every replica at once: loaded models still predict.
-    blobs = resources_of(request).whole_store.blobs
+    blobs = resources_of(request).store.blobs
     if not blobs.reached:
         await to_thread.run_sync(blobs.keys, "probe")
     return Health(status="ok")

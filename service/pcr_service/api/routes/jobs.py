@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from pcr_service.api.bodies import json_response
 from pcr_service.api.resources import resources_of
 from pcr_service.api.schemas.stored import PageQuery
-from pcr_service.job_records import Job, JobPage
+from pcr_service.records.jobs import Job, JobPage
 
 JobIdInPath = Annotated[str, Path(description="The id that `POST /jobs` gave.")]
 

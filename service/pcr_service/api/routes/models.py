@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from pcr_service.api.bodies import json_response
 from pcr_service.api.resources import resources_of
 from pcr_service.api.schemas.stored import ModelComponents, PageQuery
-from pcr_service.records import ModelPage, ModelSummary
+from pcr_service.records.models import ModelPage, ModelSummary
 from pcr_service.use_cases import catalog
 
 ModelIdInPath = Annotated[str, Path(description="The id that the fit gave, or an alias.")]
@@ -18,22 +18,22 @@ router = APIRouter(prefix="/models", tags=["models"])
 @router.get("", response_model=ModelPage)
 def list_models(query: Annotated[PageQuery, Query()], request: Request) -> Response:
     """List the stored models, newest first."""
-    store = resources_of(request).store
+    store = resources_of(request).store.models
     return json_response(catalog.list_models(store, limit=query.limit, before=query.cursor))
 
 
 @router.get("/{model_id}", response_model=ModelSummary)
 def get_model(model_id: ModelIdInPath, request: Request) -> Response:
     """Get the summary that the fit gave."""
-    resources = resources_of(request)
-    return json_response(resources.store.summary(resources.aliases.resolve(model_id)))
+    store = resources_of(request).store
+    return json_response(store.models.summary(store.aliases.resolve(model_id)))
 
 
 @router.delete("/{model_id}", status_code=204)
 def delete_model(model_id: ModelIdInPath, request: Request) -> Response:
     """Delete a model that no alias points to. Other workers follow within about a second."""
     resources = resources_of(request)
-    catalog.delete_model(resources.aliases, resources.cache, model_id)
+    catalog.delete_model(resources.store.aliases, resources.cache, model_id)
     return Response(status_code=204)
 
 

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 import pcr_core
 from pcr_core.nsca.contingency import MOST_CELLS
-from pcr_service.api.arrays import Matrix
 from pcr_service.api.bodies import JsonBodyRoute, json_response
 from pcr_service.api.resources import resources_of
+from pcr_service.api.schemas.arrays import Matrix
 
 _Labels = Annotated[list[str], Field(fail_fast=True)]
 

@@ -10,7 +10,7 @@ from pcr_service.api.resources import Resources, resources_of
 from pcr_service.api.routes.models import ModelIdInPath
 from pcr_service.api.schemas.evaluate import EvaluateRequest
 from pcr_service.api.schemas.predict import PredictRequest, PredictResponse
-from pcr_service.records import Evaluation
+from pcr_service.records.models import Evaluation
 from pcr_service.storage.cache import LoadedModel
 from pcr_service.use_cases import evaluating, predicting
 
@@ -46,7 +46,7 @@ def _is_cheap(model: Model, body: PredictRequest) -> bool:
 def _predict(resources: Resources, loaded: LoadedModel, body: PredictRequest) -> Response:
     model = loaded.model
     if dataset := body.dataset:
-        encoding, table = loaded.encoding, resources.datasets.load(dataset.id)
+        encoding, table = loaded.encoding, resources.store.datasets.load(dataset.id)
         prediction = predicting.predict_table(
             model, encoding, table, level=body.interval, include=body.include
         )
@@ -65,7 +65,7 @@ def _evaluate(resources: Resources, reference: str, body: EvaluateRequest) -> Re
     loaded = resources.cache.get(reference)
     model = loaded.model
     if dataset := body.dataset:
-        encoding, table = loaded.encoding, resources.datasets.load(dataset.id)
+        encoding, table = loaded.encoding, resources.store.datasets.load(dataset.id)
         return json_response(evaluating.evaluate_table(model, encoding, table, dataset.targets))
     return json_response(
         evaluating.evaluate_arrays(model, body.matrix(), body.named_targets(), body.feature_names)

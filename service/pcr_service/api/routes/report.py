@@ -21,10 +21,10 @@ async def get_report(model_id: ModelIdInPath, request: Request) -> HTMLResponse:
 
 
 def _page(resources: Resources, reference: str) -> str:
-    model_id = resources.aliases.resolve(reference)
+    model_id = resources.store.aliases.resolve(reference)
     return render_report(
         resources.cache.get(model_id).model,
-        resources.store.summary(model_id),
-        resources.store.row_labels(model_id),
+        resources.store.models.summary(model_id),
+        resources.store.models.row_labels(model_id),
         cache_folder=font_cache(resources.settings),
     )

@@ -1,1 +1,1 @@
-"""The requests and answers of the API. Those that are also stored are in the records modules."""
+"""The requests and answers of the API. Those that are also stored are in `records`."""

@@ -1,13 +1,13 @@
 """The request of POST /fit and POST /jobs."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field
 
 from pcr_core import FitSpec
-from pcr_service.api.schemas.files import TrainingFiles
 from pcr_service.api.schemas.samples import DatasetReference, MeasuredSamplesRequest
-from pcr_service.records import Labels
+from pcr_service.files.roots import MOST_FILES
+from pcr_service.records.models import Labels
 from pcr_service.tables.selection import ColumnChoice
 from pcr_service.use_cases.file_source import Files
 from pcr_service.use_cases.fitting import Order
@@ -31,6 +31,18 @@ _FIT_EXAMPLES: list[Any] = [
 
 class TrainingDataset(ColumnChoice, DatasetReference):
     """A stored dataset, and the part that its columns play."""
+
+
+class TrainingFiles(ColumnChoice):
+    """Parquet files under `PCR_DATA_ROOTS`, and the part that their columns play."""
+
+    paths: list[Annotated[str, Field(max_length=4096)]] = Field(
+        min_length=1,
+        max_length=MOST_FILES,
+        fail_fast=True,
+        description="Full paths of files or folders, or `s3://` URLs of objects or prefixes.",
+        examples=[["/data/spectra/2026", "s3://lab/spectra/2027"]],
+    )
 
 
 class FitRequest(FitSpec, MeasuredSamplesRequest):

@@ -6,10 +6,10 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 from typing_extensions import TypeAliasType
 
 from pcr_core import Model
+from pcr_core.linalg.arrays import Floats
 from pcr_core.trust.distances import Distances
 from pcr_service.api.schemas.samples import SamplesRequest
-from pcr_service.records import ModelId, ModelReference
-from pcr_service.tables.grid import Floats
+from pcr_service.records.models import ModelId, ModelReference
 from pcr_service.tables.options import ReadOptions
 from pcr_service.use_cases.predicting import Extra, Prediction
 

@@ -5,9 +5,9 @@ from typing import Annotated, Self, cast
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 from typing_extensions import TypeAliasType
 
-from pcr_service.api.arrays import MatrixWithNulls, Vector
-from pcr_service.dataset_records import DatasetId
+from pcr_service.api.schemas.arrays import MatrixWithNulls, Vector
 from pcr_service.errors import quote
+from pcr_service.records.datasets import DatasetId
 from pcr_service.tables.selection import Names
 
 MeasuredTargets = TypeAliasType(

@@ -5,8 +5,8 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from pcr_core import Model
-from pcr_service.ids import ID_PATTERN
-from pcr_service.records import ModelId
+from pcr_service.records.ids import ID_PATTERN
+from pcr_service.records.models import ModelId
 
 
 class PageQuery(BaseModel):

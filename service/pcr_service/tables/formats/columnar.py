@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pcr_service.dataset_records import FileFormat
 from pcr_service.errors import TableError, quote, shorten
+from pcr_service.records.datasets import FileFormat
 from pcr_service.tables.grid import TEXT, Grid
 from pcr_service.tables.options import Limits
 

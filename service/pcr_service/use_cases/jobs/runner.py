@@ -11,16 +11,16 @@ from weakref import WeakValueDictionary
 
 from anyio import CancelScope, to_thread
 
-from pcr_service import shutdown
 from pcr_service.errors import ConflictError, RefusedError, StoreError, UnavailableError
-from pcr_service.job_records import Job, KeyUse
-from pcr_service.records import ModelSummary
+from pcr_service.records.jobs import Job, KeyUse
+from pcr_service.records.models import ModelSummary
+from pcr_service.runtime import shutdown
 from pcr_service.settings import Settings
 from pcr_service.storage.opening import Store
 from pcr_service.use_cases.fitting import Fitter, Order
-from pcr_service.use_cases.job_failures import error_of
-from pcr_service.use_cases.jobs import JobBoard
-from pcr_service.use_cases.running_job import RunningJob
+from pcr_service.use_cases.jobs.board import JobBoard
+from pcr_service.use_cases.jobs.failures import error_of
+from pcr_service.use_cases.jobs.running_job import RunningJob
 
 _POLL_SECONDS = 0.25
 _SWEEP_SECONDS = 300

@@ -1,21 +1,18 @@
-"""What is kept about a model beside its state. Records are sent to clients as they are.
-
-Stored records outlive the code that wrote them, so a field that is added here needs a default.
-"""
+"""What is kept about a model beside its state."""
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-import numpy as np
-from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from typing_extensions import TypeAliasType
 
 from pcr_core import Accuracy, Model
+from pcr_core.linalg.arrays import Floats
 from pcr_core.model.details import Details
 from pcr_core.model.fitted import Candidate
 from pcr_core.spec import MethodSpec
+from pcr_service.records.base import DamagedIds, NextCursor, Record
 
 ModelId = Annotated[
     str, Field(description="The model's id.", examples=["064135a1c2d3e49f3b7a60c4d81e25f7"])
@@ -25,19 +22,6 @@ ModelReference = Annotated[
 ]
 _LabelText = Annotated[str, Field(max_length=1000)]
 Labels = TypeAliasType("Labels", Annotated[dict[_LabelText, _LabelText], Field(max_length=100)])
-
-
-def _require_every_field(schema: dict[str, Any]) -> None:
-    # A default is for reading an older record. Clients get the field whether it has one or not.
-    schema["required"] = list(schema["properties"])
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(
-        frozen=True,
-        allow_inf_nan=False,  # JSON would turn a NaN into null, which could not be read back
-        json_schema_extra=_require_every_field,
-    )
 
 
 class TargetSummary(Record):
@@ -66,7 +50,7 @@ class TargetSummary(Record):
 
     @classmethod
     def of(cls, model: Model, target: int) -> Self:
-        def pick(by_target: NDArray[np.float64] | None) -> object:
+        def pick(by_target: Floats | None) -> object:
             return None if by_target is None else by_target[..., target].tolist()
 
         return cls.model_validate(
@@ -207,9 +191,5 @@ class ModelPage(Record):
     """One page of the stored models, newest first."""
 
     models: list[ModelEntry] = Field(description="The models on this page.")
-    damaged: list[str] = Field(
-        description="The ids of any others on this page whose entries cannot be read."
-    )
-    next_cursor: str | None = Field(
-        description="Send it as `cursor` to get the next page. Null on the last page."
-    )
+    damaged: DamagedIds
+    next_cursor: NextCursor

@@ -12,10 +12,10 @@ import uvicorn
 from fastapi import FastAPI
 from pydantic import ValidationError
 
-from pcr_service import hosts, logs, metrics
 from pcr_service.api.app import create_app
-from pcr_service.connections import GatheringProtocol
 from pcr_service.errors import ConfigurationError
+from pcr_service.runtime import hosts, logs, metrics
+from pcr_service.server.connections import GatheringProtocol
 from pcr_service.settings import Settings
 from pcr_service.storage.opening import open_store
 

@@ -1,4 +1,4 @@
-"""What is kept about a dataset beside its table. As in `records`, a new field needs a default."""
+"""What is kept about a dataset beside its table."""
 
 from datetime import datetime
 from typing import Annotated, Literal, Self
@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 from typing_extensions import TypeAliasType
 
-from pcr_service.records import Record
+from pcr_service.records.base import DamagedIds, NextCursor, Record
 
 DatasetId = Annotated[
     str, Field(description="The dataset's id.", examples=["064135a0f1e2d39a41c07be2d5f86c13"])
@@ -72,9 +72,5 @@ class DatasetPage(Record):
     """One page of the stored datasets, newest first."""
 
     datasets: list[DatasetEntry] = Field(description="The datasets on this page.")
-    damaged: list[str] = Field(
-        description="The ids of any others on this page whose entries cannot be read."
-    )
-    next_cursor: str | None = Field(
-        description="Send it as `cursor` to get the next page. Null on the last page."
-    )
+    damaged: DamagedIds
+    next_cursor: NextCursor

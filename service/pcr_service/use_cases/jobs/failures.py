@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pcr_core import PcrError
 from pcr_service import errors
 from pcr_service.errors import RefusedError, ServiceError, UnavailableError
-from pcr_service.job_records import JobFailure, Outcome
+from pcr_service.records.jobs import JobFailure, Outcome
 
 # An error's family sets its status. The names are stored, so never change one.
 _FAMILIES: dict[str, type[ServiceError]] = {

@@ -7,7 +7,8 @@ from pydantic import Field
 from typing_extensions import TypeAliasType
 
 from pcr_core.progress import Stage
-from pcr_service.records import Labels, Record
+from pcr_service.records.base import NextCursor, Record
+from pcr_service.records.models import Labels
 
 Ending = Literal["succeeded", "failed", "cancelled"]
 JobStatus = TypeAliasType("JobStatus", Literal["queued", "running", Ending])
@@ -80,6 +81,4 @@ class JobPage(Record):
     damaged: list[str] = Field(
         description="The ids of any others on this page whose records cannot be read."
     )
-    next_cursor: str | None = Field(
-        description="Send it as `cursor` to get the next page. Null on the last page."
-    )
+    next_cursor: NextCursor

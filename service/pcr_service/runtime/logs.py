@@ -17,7 +17,7 @@ from functools import lru_cache
 from typing import Any
 
 from pcr_service.errors import ProcessError
-from pcr_service.gathering import Gatherer
+from pcr_service.runtime.gathering import Gatherer
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 

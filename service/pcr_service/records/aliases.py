@@ -5,8 +5,9 @@ from datetime import datetime
 
 from pydantic import Field
 
-from pcr_service.ids import is_id
-from pcr_service.records import ModelId, Record
+from pcr_service.records.base import Record
+from pcr_service.records.ids import is_id
+from pcr_service.records.models import ModelId
 
 NAME_RULE = (
     "An alias has up to 100 letters (A to Z), digits, dots, hyphens and underscores, starts with "

@@ -10,8 +10,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from pcr_service.errors import DamagedError, NotFoundError
-from pcr_service.ids import new_id
-from pcr_service.job_records import Job, JobFailure, JobPage, Outcome
+from pcr_service.records.ids import new_id
+from pcr_service.records.jobs import Job, JobFailure, JobPage, Outcome
 from pcr_service.storage.opening import Store
 from pcr_service.use_cases.catalog import page_of
 

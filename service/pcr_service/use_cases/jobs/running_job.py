@@ -20,11 +20,11 @@ from pcr_service.errors import (
     StoreUnavailableError,
     UnavailableError,
 )
-from pcr_service.ids import new_id
-from pcr_service.job_records import Job, JobState, Outcome
+from pcr_service.records.ids import new_id
+from pcr_service.records.jobs import Job, JobState, Outcome
 from pcr_service.storage.jobs import JobStore
 from pcr_service.use_cases.fitting import Fitter, QueuedFit, summarise
-from pcr_service.use_cases.job_failures import outcome_of
+from pcr_service.use_cases.jobs.failures import outcome_of
 
 Result = TypeVar("Result")
 
@@ -37,7 +37,7 @@ _SERVER_STOPPED = UnavailableError(
     "server_stopped", "The server was stopped before this job ended. Send it again."
 )
 
-logger = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 
 class RunningJob:
@@ -88,7 +88,7 @@ class RunningJob:
 
     def _give_up(self, error: Exception) -> StoreError | None:
         """Its lease now runs out, and readers judge by whether the model is there."""
-        logger.error("Job %s could not record its end.", self.job.job_id, exc_info=error)
+        _log.error("Job %s could not record its end.", self.job.job_id, exc_info=error)
         return error if isinstance(error, StoreError) else None
 
     async def _fit_and_settle(self) -> Outcome:
@@ -100,8 +100,8 @@ class RunningJob:
                 summary = await to_thread.run_sync(summarise, fitted, self.job.labels)
             except (ServiceError, PcrError) as error:
                 failure = error
-            except Exception:
-                logger.exception("Job %s failed.", self.job.job_id)
+            except Exception:  # noqa: BLE001  (it is logged)
+                _log.exception("Job %s failed.", self.job.job_id)
                 failure = _INTERNAL_ERROR
         if summary:
             now = datetime.now(UTC)

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from pcr_service.gathering import Gatherer
+from pcr_service.runtime.gathering import Gatherer
 
 
 class _GatheringTransport:

@@ -9,7 +9,6 @@ from functools import lru_cache
 from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import (
     AfterValidator,
     Discriminator,
@@ -19,6 +18,8 @@ from pydantic import (
     ValidatorFunctionWrapHandler,
     WrapValidator,
 )
+
+from pcr_core.linalg.arrays import Floats
 
 _FEW_CELLS = 256  # so few that checking each is quicker than looking for a 0 or 1
 
@@ -30,7 +31,7 @@ _NumbersOrNulls = Annotated[list[_Number | None], Field(min_length=1, fail_fast=
 _RowsWithNulls = Annotated[list[_NumbersOrNulls], Field(min_length=1, fail_fast=True)]
 
 
-def _to_matrix(rows: Any, check_each_cell: ValidatorFunctionWrapHandler) -> NDArray[np.float64]:
+def _to_matrix(rows: Any, check_each_cell: ValidatorFunctionWrapHandler) -> Floats:
     """Pack parsed JSON into a matrix, much faster than checking it and calling `np.array`.
 
     `struct` refuses all that is not a row of numbers of the right length, except that it reads
@@ -56,7 +57,7 @@ def _row_packer(width: int) -> Callable[..., bytes]:
     return struct.Struct(f"{width}d").pack
 
 
-def _to_vector(cells: Any, check_each_cell: ValidatorFunctionWrapHandler) -> NDArray[np.float64]:
+def _to_vector(cells: Any, check_each_cell: ValidatorFunctionWrapHandler) -> Floats:
     if isinstance(cells, np.ndarray):
         return cells
     return np.array(check_each_cell(cells), dtype=np.float64)
@@ -79,13 +80,11 @@ def _sent_as(wire_type: Any) -> GetPydanticSchema:
     return GetPydanticSchema(lambda _, handler: handler.generate_schema(wire_type))
 
 
-Vector = Annotated[NDArray[np.float64], _sent_as(Annotated[_Numbers, AfterValidator(np.array)])]
-Matrix = Annotated[NDArray[np.float64], _sent_as(Annotated[_Rows, WrapValidator(_to_matrix)])]
-MatrixWithNulls = Annotated[
-    NDArray[np.float64], _sent_as(Annotated[_RowsWithNulls, WrapValidator(_to_matrix)])
-]
+Vector = Annotated[Floats, _sent_as(Annotated[_Numbers, AfterValidator(np.array)])]
+Matrix = Annotated[Floats, _sent_as(Annotated[_Rows, WrapValidator(_to_matrix)])]
+MatrixWithNulls = Annotated[Floats, _sent_as(Annotated[_RowsWithNulls, WrapValidator(_to_matrix)])]
 _Flat = Annotated[_NumbersOrNulls, WrapValidator(_to_vector), Tag("flat")]
 FlatOrRows = Annotated[
-    NDArray[np.float64],
+    Floats,
     _sent_as(Annotated[_Flat | Annotated[MatrixWithNulls, Tag("rows")], Discriminator(_layout)]),
 ]
