@@ -300,3 +300,12 @@ def test_blocks_are_alike_from_one_row_group_or_many_files(root, monkeypatch, n_
 def test_a_mistaken_setting_is_refused(setting):
     with pytest.raises(ValueError, match="must be"):
         Settings(**setting)
+
+
+def test_a_model_of_loaded_files_knows_its_levels(client, root, problem):
+    rows = make_rows(60).assign(site=["north", "south"] * 30)
+    write(root / "sites", rows, n_files=2)
+    model_id = fit(client, root / "sites").json()["model_id"]
+    table = rows[:1].assign(site="west").to_csv(index=False)
+    answer = client.post(f"/models/{model_id}/predict-table", content=table)
+    assert "west" in problem(answer, 422)["detail"]

@@ -10,6 +10,7 @@ from fastapi.routing import APIRoute, iter_route_contexts
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from pcr_core.linalg.threads import single_threaded_blas
 from pcr_service.api import docs, document
 from pcr_service.api.bodies import body_memory
 from pcr_service.api.middleware.access import RefuseOtherSites, RequireKey
@@ -85,7 +86,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Resources]]:
         shutdown.notice_sigterm()
         resources = Resources(settings)
-        with upkeep(resources.store, resources.cache.references):
+        # Woken by a large prediction, BLAS's own threads would spin on cores that others need.
+        with single_threaded_blas(), upkeep(resources.store, resources.cache.references):
             async with resources.jobs.running():
                 yield {"resources": resources}
 

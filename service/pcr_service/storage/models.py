@@ -4,7 +4,7 @@
     summaries/<id>.jsonl    what the fit answered, which grows with the number of features
     catalog/<id>.jsonl      the few facts that a listing shows
 
-A model whose entry has a `dataset_id` also has these, so that it outlives that dataset:
+A model that was fitted on a dataset, or on files that were loaded, also has these:
 
     encodings/<id>.jsonl    how a table's columns become its features
     row-labels/<id>.jsonl   what each training row is called
@@ -57,15 +57,20 @@ class ModelStore(Shelf):
         return self._read_record(ModelEntry, self.entry_file, model_id)
 
     def encoding(self, model_id: str) -> Encoding:
-        if self.entry(model_id).dataset_id is None:
+        if not self._has_table_facts(model_id):
             return Encoding()
         return self._read_record(Encoding, _ENCODING, model_id)
 
     def row_labels(self, model_id: str) -> list[str] | None:
-        """A label for each of the model's `n_samples` training rows. None if it was fitted on JSON.
+        """A label for each of the model's `n_samples` training rows. None if it had no table.
 
         A row that had no label is called by its place in the file, as in "row 12".
         """
-        if self.entry(model_id).dataset_id is None:
+        if not self._has_table_facts(model_id):
             return None
         return self._read_record(RowLabels, _ROW_LABELS, model_id).labels
+
+    def _has_table_facts(self, model_id: str) -> bool:
+        """A dataset's model must have them, so that losing them shows as damage."""
+        has_dataset = self.entry(model_id).dataset_id is not None
+        return has_dataset or self._blobs.exists(_ENCODING.format(model_id))
