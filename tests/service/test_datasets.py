@@ -219,6 +219,8 @@ def test_rows_without_a_target_leave_with_their_labels_and_groups(fit_file, from
         ({"b": (3, "1e200"), "fat": (0, "")}, {}, "number_out_of_range", "row 5 of the file"),
         ({"name": (3, "s0")}, {}, "too_many_levels", '"exclude": ["name"]'),
         ({}, {"targets": ["fit"]}, "unknown_column", '"fit"'),
+        ({}, {"features": ["a", "a"]}, "repeated_name", '"a"'),
+        ({}, {"targets": ["fat", "fat"]}, "repeated_name", '"fat"'),
         ({}, {"features": ["a", "fat"]}, "target_is_feature", '"fat"'),
         ({}, {"exclude": [{"first": "a", "last": "site"}]}, "no_features", "features"),
         ({}, {"features": [{"first": "a"}]}, "invalid_request", "last"),

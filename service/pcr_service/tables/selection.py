@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Annotated
 
@@ -61,6 +62,8 @@ def find_columns(table: Table, names: Sequence[str], field: str) -> list[int]:
 
 def choose_features(table: Table, choice: ColumnChoice, taken: Collection[int]) -> list[int]:
     """The feature columns, given those that are `taken` as targets or groups."""
+    _refuse_repeats(table, choice.targets, "dataset.targets")
+    _refuse_repeats(table, choice.features or [], "dataset.features")
     excluded = set(_expand(table, choice.exclude or [], "dataset.exclude"))
     if choice.features is None:
         unwanted = {*taken, *table.labels, *excluded, *filter(table.is_constant_text, table.text)}
@@ -90,6 +93,14 @@ def _expand(table: Table, items: Sequence[str | ColumnRange], field: str) -> lis
         places = find_columns(table, ends, field)
         columns |= dict.fromkeys(range(min(places), max(places) + 1))
     return list(columns)
+
+
+def _refuse_repeats(table: Table, items: Sequence[str | ColumnRange], field: str) -> None:
+    """Ranges may overlap, but a name that stands twice is most likely a slip for another."""
+    times = Counter(find_columns(table, [item for item in items if isinstance(item, str)], field))
+    if repeated := [table.names[column] for column, count in times.items() if count > 1]:
+        message = f"{field} repeats {quote_some(repeated)}; name each column once."
+        raise TableError("repeated_name", message, field=field)
 
 
 def _refuse_targets_as_features(table: Table, choice: ColumnChoice) -> None:
