@@ -43,7 +43,7 @@ def test_many_folds_of_tall_data_match_too():
     oracle.assert_matches(model, nipals_path, X, Y)
 
 
-@pytest.mark.parametrize("shape", [(60, 10), (20, 70)])
+@pytest.mark.parametrize("shape", [(60, 10), (90, 30), (20, 70)])
 def test_several_targets_match_scikit_learn(shape):
     X, Y = oracle.latent_data(*shape, 3)
     Y *= [1, 10, 100]

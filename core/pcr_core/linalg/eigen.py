@@ -131,6 +131,8 @@ def block_lanczos(matrix: Operator, count: int, capacity: int) -> tuple[Floats, 
             residuals = np.sqrt(column_squares(remainder.T @ weights[newest]))
             if (residuals <= _RESIDUAL * values + 16 * EPSILON * values[0]).all():
                 return None if _may_hide_a_tie(values, width) else (values, known.T @ weights)
+            if 2 * size >= max(capacity, 8 * count) and (residuals > 1e-3 * values[0]).any():
+                return None  # half the room is used, with most of the way still to go
             next_check = size + size // 8
         if (fresh := _orthonormal_to(known, remainder)) is None:
             return None

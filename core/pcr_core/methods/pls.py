@@ -26,19 +26,23 @@ class PlsMethod(Method):
     def cost(self, work: Workload) -> Cost:
         n_targets = work.n_targets  # each component also takes an eigenvector among them
         mixing = n_targets**2 * (2 * work.n_features + 4 * min(n_targets, 500) + 200)
-        return iteration_cost(work, copies=1, per_value=20 + 4 * n_targets, per_component=mixing)
+        cost = iteration_cost(work, copies=1, per_value=20 + 4 * n_targets, per_component=mixing)
+        # Counted for every single fit, because any may be brief, and then copies its rows.
+        return cost + Cost.of(work.size * (not work.n_folds), 0)
 
     @property
     def needs_only_moments(self) -> bool:
         return True
 
     def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
-        return PlsSolver(problem, self)
+        # A QR costs about as much as one component for every eight columns.
+        is_brief = not problem.folds and 8 * (spec.n_components or 0) < problem.X.shape[1]
+        return PlsSolver(problem, self, is_brief)
 
 
 class PlsSolver(Solver):
-    def __init__(self, problem: Problem, method: PlsMethod) -> None:
-        self._stand_ins = StandIns(problem, may_rotate_columns=True)
+    def __init__(self, problem: Problem, method: PlsMethod, is_brief: bool) -> None:
+        self._stand_ins = StandIns(problem, may_rotate_columns=True, is_brief=is_brief)
         super().__init__(problem, self._stand_ins.columns, [method])
 
     def components(self, fold: Fold, setting: int, count: int) -> Components:

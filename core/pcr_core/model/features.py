@@ -55,6 +55,8 @@ class ColumnFeatures:
         """Each row's scores, and the sum of squares of what they leave of it."""
         Z = self._standardise(X)
         scores, squares = Z @ directions, column_squares(Z.T)
+        if scores.shape == Z.shape:  # as many components as columns leave nothing
+            return scores, np.zeros(len(Z))
         if patterns is None:  # the directions are orthonormal, so Pythagoras spares a product
             q, patterns = squares - column_squares(scores.T), directions
             unsure = np.flatnonzero(q < _CANCELLED * squares)

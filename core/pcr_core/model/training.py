@@ -83,6 +83,8 @@ def _decompose(
     else:
         scores, squares = components.row_scores[rows], components.row_squares[rows]
         q = squares - column_squares(scores.T)
+        if len(components) == problem.n_samples - 1:  # that many pass through every row
+            return scores, np.zeros(len(rows))
         unknown = np.flatnonzero(~(q > _CANCELLED * squares))
 
     def fill(cut: slice) -> None:

@@ -50,13 +50,19 @@ class StandIn:
 
 
 class StandIns:
-    def __init__(self, problem: Problem, *, may_rotate_columns: bool) -> None:
-        """A method that no rotation of the columns can change also gets fewer columns."""
+    def __init__(
+        self, problem: Problem, *, may_rotate_columns: bool, is_brief: bool = False
+    ) -> None:
+        """A method that no rotation of the columns can change also gets fewer columns.
+
+        One that `is_brief` reads the rows too few times to repay a QR, and gets them as they are.
+        """
         X = problem.X
         n_rows, n_features = X.shape
         self._problem = problem
         self._epsilon = max(problem.n_samples, n_features) * EPSILON
-        self._has_roots = _is_worth_a_qr(n_features, n_rows) or bool(problem.condensed)
+        is_tall = _is_worth_a_qr(n_features, n_rows) and not is_brief
+        self._has_roots = is_tall or bool(problem.condensed)
         self._moments = FoldMoments(problem, Root if self._has_roots else Marginal)
         self.columns = self._moments.columns(self._moments.total)
         self._rotated: StandIns | None = None
