@@ -51,7 +51,7 @@ class Workload:
     @property
     def threads(self) -> int:
         """The fits that run at once."""
-        return min(threads_for(1e18), max(self.n_folds, 1))
+        return min(threads_for(), max(self.n_folds, 1))
 
     def components(self, most: int, usual: int = _USUAL_SEARCH) -> int:
         return min(self.asked_components or usual, most)

@@ -101,7 +101,7 @@ def estimate_stream_cost(
 def run_in_threads(
     tasks: Sequence[Callable[[], Result]], at_once: int | None = None
 ) -> Iterator[Result]:
-    batch = at_once or threads_for(1e18)  # so that finished digests do not pile up
+    batch = at_once or threads_for()  # so that finished digests do not pile up
     for start in range(0, len(tasks), batch):
         yield from parallel_map(lambda task: task(), tasks[start : start + batch])
 

@@ -93,12 +93,10 @@ def dual_components(gram: Floats, Y: Floats, fold: Fold, count: int) -> tuple[Co
     eigenvalues, vectors = leading_eigenpairs(centred, count)
     vectors -= vectors.sum(axis=0) / len(train)
     lengths = np.sqrt(np.maximum(eigenvalues, 0))
-    directions = vectors * reciprocal(lengths)
-    components = _regress(
-        centred.project, directions, vectors * lengths, eigenvalues, Y[train], centred.trace
-    )
+    directions, scores = vectors * reciprocal(lengths), vectors * lengths
+    components = _regress(centred.project, directions, scores, eigenvalues, Y[train], centred.trace)
     if fold.is_whole:
-        components = replace(components, row_scores=vectors * lengths, row_squares=centred.diagonal)
+        components = replace(components, row_scores=scores, row_squares=centred.diagonal)
     return components, centred.cancelled
 
 

@@ -20,6 +20,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _WORTH_A_THREAD = 2e7  # operations: about a millisecond, against the cost of starting one
+_WORTH_EVERY_CORE = 1e18
 
 _this_thread = threading.local()
 _controller = cache(ThreadpoolController)
@@ -73,7 +74,7 @@ def is_worker() -> bool:
     return getattr(_this_thread, "is_worker", False)
 
 
-def threads_for(operations: float) -> int:
+def threads_for(operations: float = _WORTH_EVERY_CORE) -> int:
     """How many threads a job deserves. One, inside a job that is already spread over the cores."""
     if is_worker():
         return 1
@@ -87,7 +88,7 @@ def shares(length: int, operations: float) -> list[slice]:
 
 
 def parallel_map(
-    function: Callable[[Item], Result], items: Sequence[Item], operations: float = 1e18
+    function: Callable[[Item], Result], items: Sequence[Item], operations: float = _WORTH_EVERY_CORE
 ) -> list[Result]:
     """Map in order. `operations` is a rough count for all items together."""
     threads = min(threads_for(operations), len(items))
