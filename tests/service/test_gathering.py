@@ -1,10 +1,10 @@
-"""Gathered writes keep their order, and none is lost when a connection closes."""
+"""Gathered requests all go on, and gathered writes keep their order and are never lost."""
 
 import asyncio
 import json
 import socket
 
-from pcr_service.runtime.gathering import Gatherer, next_turn
+from pcr_service.runtime.gathering import Convoy, Gatherer, next_turn
 
 
 def test_small_writes_are_joined_and_a_large_one_is_not_held():
@@ -19,6 +19,20 @@ def test_small_writes_are_joined_and_a_large_one_is_not_held():
         assert written == [b"ab", large, b"cd"]
 
     asyncio.run(write())
+
+
+def test_a_convoy_waits_for_those_just_behind_and_outlives_a_cancelled_member():
+    async def travel():
+        convoy = Convoy()
+        first, cancelled = convoy.join(), convoy.join()
+        cancelled.cancel()
+        await next_turn()
+        straggler = convoy.join()
+        await first
+        assert straggler.done()
+        await convoy.join()  # the next one sets off too
+
+    asyncio.run(asyncio.wait_for(travel(), 60))
 
 
 def test_pipelined_answers_all_arrive_in_order_before_the_close(launch, fit, training):

@@ -3,7 +3,7 @@
 import codecs
 import io
 import secrets
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from functools import reduce
 from operator import getitem
 from typing import Any, TypeVar, get_type_hints
@@ -56,14 +56,13 @@ class JsonBodyRoute(APIRoute):
 
         async def handle(request: Request) -> Response:
             body = await parse_by_size(request, await read_body(request), schema)
-            await next_turn()
             response: Response = await self.endpoint(body, request, **request.path_params)
             return response
 
         return handle
 
 
-def json_response(content: BaseModel | dict[str, Any], status_code: int = 200) -> Response:
+def json_response(content: BaseModel | Mapping[str, Any], status_code: int = 200) -> Response:
     """FastAPI would validate `content` again, and then serialise it on the event loop."""
     return Response(to_json(content), status_code, media_type="application/json")
 
@@ -95,8 +94,9 @@ async def parse_by_size(
     request: Request, data: bytes, schema: type[Body], numbers_at: _Place = ("X",)
 ) -> Body:
     if len(data) <= LARGEST_INLINE_BODY:
+        body = parse(data, schema)
         await next_turn()
-        return parse(data, schema)
+        return body
     resources = resources_of(request)
     return await to_thread.run_sync(
         parse_large, data, schema, resources.settings, numbers_at, limiter=resources.parse_slot

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator
 
 # A pipe keeps a write of this size whole, so that two workers' log lines cannot mix.
 _MOST_GATHERED_BYTES = 4096
+_TURNS_TO_FORM_A_CONVOY = 4
 
 
 @types.coroutine
@@ -16,6 +17,31 @@ def next_turn() -> Generator[None, None, None]:
     processor's caches. So a small prediction awaits this between its steps.
     """
     yield
+
+
+class Convoy:
+    """Requests that arrive within a few turns set off together, so that they stay in step.
+
+    The wait is in turns, not in time: an idle server gets through them in microseconds.
+    """
+
+    def __init__(self) -> None:
+        self._waiting: list[asyncio.Future[None]] = []
+
+    def join(self) -> asyncio.Future[None]:
+        self._waiting.append(place := asyncio.get_running_loop().create_future())
+        if len(self._waiting) == 1:
+            self._set_off_in(_TURNS_TO_FORM_A_CONVOY)
+        return place
+
+    def _set_off_in(self, turns: int) -> None:
+        if turns:
+            asyncio.get_running_loop().call_soon(self._set_off_in, turns - 1)
+            return
+        for place in self._waiting:
+            if not place.cancelled():
+                place.set_result(None)
+        self._waiting.clear()
 
 
 class Gatherer:

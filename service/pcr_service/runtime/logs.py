@@ -44,7 +44,7 @@ def log_request(method: str, route: str, status: int, code: str | None, seconds:
         return
     error = f',"code":"{code}"' if code else ""
     line = (
-        f'{{"time":"{_timestamp(time.time())}","level":"info","message":"request",'
+        f'{{"time":"{_timestamp(time.time_ns() // 10**6)}","level":"info","message":"request",'
         f'"request_id":"{request_id.get()}","method":"{method}","route":"{route}",'
         f'"status":{status}{error},"duration_ms":{seconds * 1000:.3f}}}\n'
     )
@@ -64,7 +64,7 @@ class JsonFormatter(logging.Formatter):
         is_safe = record.name.partition(".")[0] in _LOGGERS_WITH_SAFE_MESSAGES
         place = f"{record.pathname}:{record.lineno}"
         entry: dict[str, Any] = {
-            "time": _timestamp(record.created),
+            "time": _timestamp(int(record.created * 1000)),
             "level": record.levelname.lower(),
             "message": record.getMessage().strip() if is_safe else f"A message from {place}",
             "logger": record.name,
@@ -104,10 +104,7 @@ def _log_warning(
     _log.warning("A %s from %s:%d", category.__name__, filename, lineno)
 
 
-def _timestamp(seconds: float) -> str:
-    return f"{_whole_second(int(seconds))}.{int(seconds % 1 * 1000):03d}Z"
-
-
 @lru_cache(maxsize=1)
-def _whole_second(seconds: int) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
+def _timestamp(milliseconds: int) -> str:
+    second = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(milliseconds // 1000))
+    return f"{second}.{milliseconds % 1000:03d}Z"

@@ -5,7 +5,7 @@ from fastapi.routing import APIRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pcr_service.api.paths import route_path
-from pcr_service.runtime.gathering import next_turn
+from pcr_service.runtime.gathering import Convoy, next_turn
 
 
 class Shortcut:
@@ -15,7 +15,7 @@ class Shortcut:
     """
 
     def __init__(self, app: ASGIApp, *routes: APIRoute) -> None:
-        self._app = app
+        self._app, self._convoy = app, Convoy()
         self._handlers = [(route.path_regex, route.get_route_handler()) for route in routes]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -24,6 +24,7 @@ class Shortcut:
             for pattern, handle in self._handlers:
                 if found := pattern.match(path):
                     scope["path_params"] = found.groupdict()
+                    await self._convoy.join()
                     response = await handle(Request(scope, receive))
                     await next_turn()
                     return await response(scope, receive, send)

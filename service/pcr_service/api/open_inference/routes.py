@@ -45,7 +45,6 @@ async def infer(request: Request) -> Response:
     json_length = request.headers.get(tensors.JSON_LENGTH_HEADER)
     text, binary = tensors.split_body(await read_body(request), json_length)
     body = await parse_by_size(request, text, InferRequest, numbers_at=("inputs", 0, "data"))
-    await next_turn()
     loaded = await _model_in_path(request)
     model, (tensor,) = loaded.model, body.inputs
     head = {"model_name": request.path_params["name"], "model_version": loaded.model_id}
@@ -58,6 +57,7 @@ async def infer(request: Request) -> Response:
         return tensors.write_outputs(head, outputs, predictions)
 
     if dispatch.is_cheap(model, tensor.shape[0]):
+        await next_turn()
         return answer()
     return await to_thread.run_sync(answer, limiter=resources_of(request).predict_slots)
 

@@ -9,10 +9,12 @@ from pcr_service.api.bodies import JsonBodyRoute, json_response
 from pcr_service.api.resources import Resources, resources_of
 from pcr_service.api.routes.models import ModelIdInPath
 from pcr_service.api.schemas.evaluate import EvaluateRequest
-from pcr_service.api.schemas.predict import PredictRequest, PredictResponse
+from pcr_service.api.schemas.predict import PredictRequest, PredictResponse, answer_of
 from pcr_service.records.models import Evaluation
+from pcr_service.runtime.gathering import next_turn
 from pcr_service.storage.cache import LoadedModel
 from pcr_service.use_cases import evaluating, predicting
+from pcr_service.use_cases.predicting import Prediction
 
 router = APIRouter(tags=["regression"], route_class=JsonBodyRoute)
 
@@ -23,9 +25,14 @@ async def predict(body: PredictRequest, request: Request) -> Response:
     resources = resources_of(request)
     loaded = await dispatch.load_model(resources, body.model_id)
     if _is_cheap(loaded.model, body):
-        return _predict(resources, loaded, body)
-    limiter = resources.table_slots if body.dataset else resources.predict_slots
-    return await to_thread.run_sync(_predict, resources, loaded, body, limiter=limiter)
+        await next_turn()
+        prediction = _predict(resources, loaded, body)
+        await next_turn()
+        return _answer(loaded, prediction)
+    return await to_thread.run_sync(
+        lambda: _answer(loaded, _predict(resources, loaded, body)),
+        limiter=resources.table_slots if body.dataset else resources.predict_slots,
+    )
 
 
 @router.post("/models/{model_id}/evaluate", response_model=Evaluation)
@@ -43,22 +50,19 @@ def _is_cheap(model: Model, body: PredictRequest) -> bool:
     return dispatch.is_cheap(model, len(body.X), passes)
 
 
-def _predict(resources: Resources, loaded: LoadedModel, body: PredictRequest) -> Response:
-    model = loaded.model
+def _predict(resources: Resources, loaded: LoadedModel, body: PredictRequest) -> Prediction:
     if dataset := body.dataset:
-        encoding, table = loaded.encoding, resources.store.datasets.load(dataset.id)
-        prediction = predicting.predict_table(
-            model, encoding, table, level=body.interval, include=body.include
+        table = resources.store.datasets.load(dataset.id)
+        return predicting.predict_table(
+            loaded.model, loaded.encoding, table, level=body.interval, include=body.include
         )
-    else:
-        prediction = predicting.predict_arrays(
-            model, body.matrix(), body.feature_names, level=body.interval, include=body.include
-        )
-    if not (dataset or body.interval or body.include):
-        # Checking and writing the fields that do not apply would take longer than a row does.
-        by_target = dict(zip(model.target_names, prediction.values.T.tolist(), strict=True))
-        return json_response({"model_id": loaded.model_id, "predictions": by_target})
-    return json_response(PredictResponse.of(prediction, model, loaded.model_id))
+    return predicting.predict_arrays(
+        loaded.model, body.matrix(), body.feature_names, level=body.interval, include=body.include
+    )
+
+
+def _answer(loaded: LoadedModel, prediction: Prediction) -> Response:
+    return json_response(answer_of(prediction, loaded.model, loaded.model_id))
 
 
 def _evaluate(resources: Resources, reference: str, body: EvaluateRequest) -> Response:

@@ -1,13 +1,12 @@
 """The requests and the answer of the routes that predict."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, NotRequired
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
-from typing_extensions import TypeAliasType
+from pydantic import ConfigDict, Field, field_validator, with_config
+from typing_extensions import TypeAliasType, TypedDict
 
 from pcr_core import Model
 from pcr_core.linalg.arrays import Floats
-from pcr_core.trust.distances import Distances
 from pcr_service.api.schemas.samples import SamplesRequest
 from pcr_service.records.models import ModelId, ModelReference
 from pcr_service.tables.options import ReadOptions
@@ -47,59 +46,69 @@ class PredictTableQuery(ReadOptions):
         return [part for item in items for part in item.split(",")]
 
 
-class RowDistances(BaseModel):
+# The answer is plain dicts, which a model would check again at more than the cost of predicting.
+
+
+@with_config(use_attribute_docstrings=True)
+class RowDistances(TypedDict):
     """How far each row lies from the training rows. The limits are at 99%."""
 
-    t2: list[float] = Field(description="Hotelling's T²: the distance along the components.")
-    q: list[float] | None = Field(
-        description="The squared distance off the components. Null for a precomputed kernel."
-    )
-    t2_limit: float = Field(description="The limit for `t2`.")
-    q_limit: float | None = Field(description="The limit for `q`.")
-    outside: list[int] = Field(description="The rows above either limit, counted from 0.")
-
-    @classmethod
-    def of(cls, distances: Distances) -> Self:
-        return cls(
-            t2=distances.t2.tolist(),
-            q=None if distances.q is None else distances.q.tolist(),
-            t2_limit=distances.t2_limit,
-            q_limit=distances.q_limit,
-            outside=distances.outside.tolist(),
-        )
+    t2: list[float]
+    """Hotelling's T²: the distance along the components."""
+    q: list[float] | None
+    """The squared distance off the components. Null for a precomputed kernel."""
+    t2_limit: float
+    """The limit for `t2`."""
+    q_limit: float | None
+    """The limit for `q`."""
+    outside: list[int]
+    """The rows above either limit, counted from 0."""
 
 
-def _optional(description: str) -> Any:
-    return Field(default=None, exclude_if=lambda value: value is None, description=description)
-
-
-class PredictResponse(BaseModel):
+@with_config(use_attribute_docstrings=True)
+class PredictResponse(TypedDict):
     """A model's predictions. Fields that do not apply are left out."""
 
     model_id: ModelId
-    row_labels: list[str] | None = _optional("Each row's label, if the dataset has labels.")
-    predictions: ValuesByTarget = Field(description="For each target, one prediction for each row.")
-    lower: ValuesByTarget | None = _optional("The lower ends of the intervals.")
-    upper: ValuesByTarget | None = _optional("The upper ends of the intervals.")
-    interval_kind: IntervalKind | None = _optional(
-        "Whether the intervals come from cross-validation's residuals or from Student's t."
-    )
-    distances: RowDistances | None = _optional("T² and Q, with their limits.")
-    scores: list[list[float]] | None = _optional("For each row, a score on each kept component.")
+    row_labels: NotRequired[list[str]]
+    """Each row's label, if the dataset has labels."""
+    predictions: ValuesByTarget
+    """For each target, one prediction for each row."""
+    lower: NotRequired[ValuesByTarget]
+    """The lower ends of the intervals."""
+    upper: NotRequired[ValuesByTarget]
+    """The upper ends of the intervals."""
+    interval_kind: NotRequired[IntervalKind]
+    """Whether the intervals come from cross-validation's residuals or from Student's t."""
+    distances: NotRequired[RowDistances]
+    """T² and Q, with their limits."""
+    scores: NotRequired[list[list[float]]]
+    """For each row, a score on each kept component."""
 
-    @classmethod
-    def of(cls, prediction: Prediction, model: Model, model_id: str) -> Self:
-        def by_target(values: Floats) -> ValuesByTarget:
-            return dict(zip(model.target_names, values.T.tolist(), strict=True))
 
-        interval, distances, scores = prediction.interval, prediction.distances, prediction.scores
-        return cls(
-            model_id=model_id,
-            row_labels=prediction.row_labels,
-            predictions=by_target(prediction.values),
-            lower=by_target(interval.lower) if interval else None,
-            upper=by_target(interval.upper) if interval else None,
-            interval_kind=interval.kind if interval else None,
-            distances=RowDistances.of(distances) if distances else None,
-            scores=None if scores is None else scores.tolist(),
-        )
+def answer_of(prediction: Prediction, model: Model, model_id: str) -> PredictResponse:
+    answer: PredictResponse = {
+        "model_id": model_id,
+        "predictions": _by_target(model, prediction.values),
+    }
+    if prediction.row_labels is not None:
+        answer["row_labels"] = prediction.row_labels
+    if interval := prediction.interval:
+        answer["lower"] = _by_target(model, interval.lower)
+        answer["upper"] = _by_target(model, interval.upper)
+        answer["interval_kind"] = interval.kind
+    if distances := prediction.distances:
+        answer["distances"] = {
+            "t2": distances.t2.tolist(),
+            "q": None if distances.q is None else distances.q.tolist(),
+            "t2_limit": distances.t2_limit,
+            "q_limit": distances.q_limit,
+            "outside": distances.outside.tolist(),
+        }
+    if prediction.scores is not None:
+        answer["scores"] = prediction.scores.tolist()
+    return answer
+
+
+def _by_target(model: Model, values: Floats) -> ValuesByTarget:
+    return dict(zip(model.target_names, values.T.tolist(), strict=True))
