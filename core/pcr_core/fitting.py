@@ -11,7 +11,7 @@ from pcr_core.data.inputs import TrainingData
 from pcr_core.data.preprocessing import LearnedStep, count_fixed_steps, preprocess
 from pcr_core.errors import DataError
 from pcr_core.linalg.arrays import SMALLEST_SPREAD
-from pcr_core.linalg.threads import single_threaded_blas
+from pcr_core.linalg.threads import worker_threads
 from pcr_core.methods.base import Solver
 from pcr_core.model.fitted import Candidate, Model
 from pcr_core.model.projection import Projection
@@ -44,7 +44,7 @@ def fit(
     spec = spec or FitSpec()
     tracker = Progress(progress)
     tracker.begin("preparing", 0.1)
-    with single_threaded_blas():
+    with worker_threads():
         data, folds = checked_problem(X, y, spec, feature_names, target_names)
         return solve(data, spec, *_pose(data, spec, folds, tracker))
 

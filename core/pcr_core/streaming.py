@@ -19,7 +19,7 @@ from pcr_core.errors import DataError, OptionError
 from pcr_core.fitting import solve
 from pcr_core.linalg.arrays import Floats, Indexes, seeded_sample
 from pcr_core.linalg.moments import Moments, Root
-from pcr_core.linalg.threads import parallel_map, single_threaded_blas, threads_for
+from pcr_core.linalg.threads import parallel_map, threads_for, worker_threads
 from pcr_core.model.fitted import Model
 from pcr_core.planning import estimate_cost
 from pcr_core.progress import Progress, ProgressCallback
@@ -132,7 +132,7 @@ def fit_stream(
     tracker.begin("reading", 0.9, n_rows)
     total = Digest()
     tasks = [partial(plan.digest, *place) for place in zip(partitions, starts, strict=False)]
-    with single_threaded_blas():
+    with worker_threads():
         for partition, digest in zip(partitions, run(tasks), strict=True):
             total.absorb(digest, plan.form)
             tracker.advance(partition.n_rows)
@@ -157,7 +157,7 @@ class _Plan:
 
     def digest(self, partition: Partition, first_row: int) -> Digest:
         total, form, wanted = Digest(), self.form, np.union1d(*self._sampled_and_leading())
-        with single_threaded_blas():
+        with worker_threads():
             for X, Y in partition.blocks():
                 check_values(X, "X", self.feature_names, first_row=first_row)
                 check_values(Y, "targets", self.target_names, first_row=first_row)

@@ -4,9 +4,10 @@ from numpy.testing import assert_allclose
 
 from pcr_core.linalg.downdate import downdated_eigenpairs
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs
+from pcr_core.linalg.lapack import dense_eigenpairs
 from pcr_core.linalg.moments import Marginal, Root, Scatter
 
-ORDER = 500
+ORDER = 340
 
 
 @pytest.mark.parametrize(
@@ -21,10 +22,17 @@ ORDER = 500
     ],
 )
 @pytest.mark.parametrize("is_rotated", [False, True])
-def test_leading_eigenpairs(spectrum, is_rotated):
+@pytest.mark.parametrize("unit", [1e-90, 1, 1e90])
+@pytest.mark.parametrize(
+    "solve",
+    [dense_eigenpairs, lambda matrix, count: leading_eigenpairs(Dense(matrix), count)],
+    ids=["dense", "iterative"],
+)
+def test_leading_eigenpairs(spectrum, is_rotated, unit, solve):
     basis = np.linalg.qr(np.random.default_rng(1).standard_normal((ORDER, ORDER))).Q
     matrix = basis * spectrum @ basis.T if is_rotated else np.diag(spectrum)
-    values, vectors = leading_eigenpairs(Dense(matrix), 20)
+    values, vectors = solve(matrix * unit, 20)
+    values /= unit
     assert_allclose(values, spectrum[:20], atol=1e-12)
     assert_allclose(matrix @ vectors, vectors * values, atol=1e-10)
     assert_allclose(vectors.T @ vectors, np.eye(20), atol=1e-12)

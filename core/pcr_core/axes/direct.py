@@ -12,15 +12,13 @@ import numpy as np
 
 from pcr_core.axes.guard import PrincipalAxes, is_clear_of_rounding
 from pcr_core.linalg.arrays import Floats, Indexes, reciprocal
-from pcr_core.linalg.eigen import block_lanczos
+from pcr_core.linalg.lanczos import block_lanczos
 from pcr_core.linalg.moments import Marginal
 from pcr_core.linalg.threads import once, parallel_map, shares
 from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import FoldMoments, Problem
-
-_LARGEST_OFFSET = 1e3  # in standard deviations; centring after a product loses that factor
 
 
 def may_iterate(problem: Problem, count: int) -> bool:
@@ -43,10 +41,6 @@ class _Scatter:
     X: Floats
     columns: Columns
     left_out: Indexes
-
-    @property
-    def order(self) -> int:
-        return int(self.X.shape[1])
 
     def times(self, rows: Floats) -> Floats:
         weights, centre = self.columns.weights, self.columns.centre
@@ -78,10 +72,11 @@ class DirectAxes(PrincipalAxes):
     def _iterate(self, fold: Fold, count: int) -> Components | None:
         X, moments = self.problem.X, self._moments.training(fold)
         columns = self._moments.columns(moments)
-        if (np.abs(columns.centre) * columns.varying > _LARGEST_OFFSET * columns.spread).any():
+        if not columns.are_near_origin:
             return None
         scatter = _Scatter(X, columns, fold.left_out)
-        if not (pairs := block_lanczos(scatter, count, _affordable_vectors(self.problem))):
+        capacity = _affordable_vectors(self.problem)
+        if not (pairs := block_lanczos(scatter.times, X.shape[1], count, capacity)):
             return None
         eigenvalues, directions = pairs
         directions[~columns.varying] = 0

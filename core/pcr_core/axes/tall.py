@@ -10,7 +10,7 @@ from pcr_core.linalg.arrays import Floats, Indexes, reciprocal
 from pcr_core.linalg.eigen import (
     Dense,
     Downdated,
-    finds_all_eigenpairs,
+    is_solved_densely,
     leading_eigenpairs,
     singular_triplets,
 )
@@ -67,7 +67,7 @@ class TallAxes(GuardedAxes):
     def _fast(self, fold: Fold, count: int) -> tuple[Components, float]:
         n_features = self.problem.X.shape[1]
         removes_few = 0 < 2 * len(fold.left_out) < n_features and not self._scatter.keeps_parts
-        iterates = removes_few and not finds_all_eigenpairs(n_features, count)
+        iterates = removes_few and not is_solved_densely(n_features, count)
         downdated = self._by_downdate(fold, count) if iterates else None
         return downdated or self._from_scatter(self._scatter.training(fold), count), 0.0
 

@@ -8,11 +8,12 @@ import numpy as np
 
 from pcr_core.axes.guard import GuardedAxes
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, reciprocal, rough_centre
-from pcr_core.linalg.eigen import leading_eigenpairs, singular_triplets
-from pcr_core.linalg.gram import CentredGram, ShiftedRows
-from pcr_core.linalg.moments import Marginal
+from pcr_core.linalg.eigen import singular_triplets
+from pcr_core.linalg.gram import CentredGram, ShiftedRows, combine_rows
+from pcr_core.linalg.moments import Marginal, Moments
 from pcr_core.linalg.threads import once
 from pcr_core.search.folds import Fold
+from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import FoldMoments, Problem
 
@@ -20,20 +21,24 @@ from pcr_core.solving.problem import FoldMoments, Problem
 class WideAxes(GuardedAxes):
     def __init__(self, problem: Problem) -> None:
         X = problem.X
+        shift = rough_centre(X, np.arange(len(X)))
+        self._moments = once(lambda: FoldMoments(problem, Marginal))
         # Scaling reweights the columns in each fold. Without it, all folds share one geometry.
-        self._moments = FoldMoments(problem, Marginal, by_fold=problem.scale)
-        super().__init__(problem, self._moments.columns(self._moments.total))
-        self._rows = ShiftedRows(X, rough_centre(X, np.arange(len(X))), self.columns.weights)
-        self._gram = once(self._rows.gram)
+        if problem.scale and problem.folds:
+            columns, gram = self._moments().columns(self._moments().total), None
+        else:
+            columns, gram = _survey(X, shift, problem.scale)
+        super().__init__(problem, columns)
+        self._rows = ShiftedRows(X, shift, columns.weights)
+        self._gram = once(lambda: self._rows.gram() if gram is None else gram)
         self._coordinates = once(self._rows.coordinates)
         self._scaled_grams: dict[Fold, Floats] = {}
-        if not problem.scale:
-            self._gram()  # now, while every core is free to help
 
     def _fast(self, fold: Fold, count: int) -> tuple[Components, float]:
         components, cancelled = dual_components(self._gram_for(fold), self.problem.Y, fold, count)
         if fold.is_whole:
-            components = self._in_columns(components, self._rows.combine(components.directions))
+            shift = None if self.columns.are_near_origin else self._rows.shift
+            components = self._in_columns(components, self._combine(components.directions, shift))
         return components, cancelled
 
     def _exact(self, fold: Fold, count: int) -> Components:
@@ -56,7 +61,7 @@ class WideAxes(GuardedAxes):
         ).first(count)
         if fold.is_whole:
             # Zᵀu carries rounding along the larger components, which QR takes out again.
-            spanning = self._rows.combine((left - left.mean(axis=0))[:, :count])
+            spanning = self._combine((left - left.mean(axis=0))[:, :count], self._rows.shift)
             directions, triangle = np.linalg.qr(spanning)
             directions *= np.sign(triangle.diagonal())
             return self._in_columns(components, directions).above_rounding(self.columns)
@@ -76,8 +81,11 @@ class WideAxes(GuardedAxes):
     def _rescaled(self, fold: Fold) -> ShiftedRows | None:
         if fold.is_whole or not self.problem.scale:
             return None
-        columns = self._moments.columns(self._moments.training(fold))
+        columns = self._moments().columns(self._moments().training(fold))
         return ShiftedRows(self.problem.X, columns.centre, columns.weights)
+
+    def _combine(self, mixes: Floats, shift: Floats | None) -> Floats:
+        return combine_rows(self.problem.X, mixes, shift, self.columns.weights)
 
     def _in_columns(self, components: Components, directions: Floats) -> Components:
         """The final model must do without its training rows, so it needs directions in X itself."""
@@ -86,11 +94,25 @@ class WideAxes(GuardedAxes):
         return replace(components, project=project, directions=directions)
 
 
+def _survey(X: Floats, shift: Floats, scale: bool) -> tuple[Columns, Floats]:
+    """The columns and the Gram matrix of all rows, for one reading of X."""
+    means, squares = np.empty(X.shape[1]), np.empty((1, X.shape[1]))
+
+    def weigh(run: slice, block: Floats) -> Floats:
+        form = Marginal(block.shape[1], 0)
+        moments = form.of_shifted(iter([block]), len(X), shift[run])
+        means[run], squares[:, run] = moments.mean, moments.products
+        return Columns.of(moments, form, scale).weights
+
+    gram = ShiftedRows(X, shift, weigh).gram()
+    return Columns.of(Moments(len(X), means, squares), Marginal(len(means), 0), scale), gram
+
+
 def dual_components(gram: Floats, Y: Floats, fold: Fold, count: int) -> tuple[Components, float]:
     """Components whose directions weigh the training rows; with the norm that centring removed."""
     train = fold.train
     centred = CentredGram(gram, train)
-    eigenvalues, vectors = leading_eigenpairs(centred, count)
+    eigenvalues, vectors = centred.eigenpairs(count)
     vectors -= vectors.sum(axis=0) / len(train)
     lengths = np.sqrt(np.maximum(eigenvalues, 0))
     directions, scores = vectors * reciprocal(lengths), vectors * lengths

@@ -1,14 +1,20 @@
 """Inner products between rows, of which every fold is a re-centred submatrix."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from pcr_core.linalg.arrays import Floats, Indexes, blocks, take_rows
-from pcr_core.linalg.eigen import Dense
+from pcr_core.linalg.eigen import Dense, leading_eigenpairs
+from pcr_core.linalg.lapack import Eigenpairs
 from pcr_core.linalg.moments import triangular_root
 from pcr_core.linalg.threads import parallel_map, shares
+
+_LARGEST_COPY = 4_000  # rows; 128 MB for each thread
+
+Weigh = Callable[[slice, Floats], Floats]
+"""The weights of a run of columns, from a look at their shifted values."""
 
 
 @dataclass(frozen=True)
@@ -17,7 +23,7 @@ class ShiftedRows:
 
     matrix: Floats
     shift: Floats
-    weights: Floats
+    weights: Floats | Weigh
     used: Indexes | None = None
     """The columns that make up Z, if not all. Fastest from a matrix in column order."""
 
@@ -44,31 +50,41 @@ class ShiftedRows:
         )
         return (roots[0] if len(roots) == 1 else triangular_root([np.vstack(roots)])).T
 
-    def combine(self, row_weights: Floats) -> Floats:
-        """Zᵀ @ row_weights."""
-        pieces = parallel_map(
-            lambda share: [row_weights.T @ block for block in self._blocks(share)],
-            self._shares(2 * row_weights.shape[1]),
-        )
-        return np.hstack([block for piece in pieces for block in piece]).T
-
     def _shares(self, cost_per_value: int) -> list[slice]:
         width = len(self.shift if self.used is None else self.used)
         return shares(width, len(self.matrix) * width * (cost_per_value + 50))
 
     def _blocks(self, share: slice) -> Iterator[Floats]:
-        n_rows = len(self.matrix)
-        for cut in blocks(share.stop - share.start, n_rows, at_least=2 * n_rows):
-            run = slice(share.start + cut.start, share.start + cut.stop)
+        for run in _runs(share, len(self.matrix)):
+            columns = run if self.used is None else self.used[run]
             if self.used is None:
-                block, weights = self.matrix[:, run] - self.shift[run], self.weights[run]
+                block = self.matrix[:, run] - self.shift[run]
             else:
-                columns = self.used[run]
-                block, weights = self.matrix.T[columns].T, self.weights[columns]
+                block = self.matrix.T[columns].T
                 block -= self.shift[columns]
+            weights = self.weights(run, block) if callable(self.weights) else self.weights[columns]
             if (weights != 1).any():
                 block *= weights
             yield block
+
+
+def combine_rows(matrix: Floats, mixes: Floats, shift: Floats | None, weights: Floats) -> Floats:
+    """Zᵀ @ mixes. Mixes that sum to 0 cancel a shift, which then serves only to keep digits."""
+    combined = np.empty((mixes.shape[1], matrix.shape[1]))
+
+    def fill(share: slice) -> None:
+        for run in _runs(share, len(matrix)):
+            block = matrix[:, run] if shift is None else matrix[:, run] - shift[run]
+            np.multiply(mixes.T @ block, weights[run], out=combined[:, run])
+
+    parallel_map(fill, shares(len(weights), matrix.size * (2 * len(combined) + 20)))
+    return combined.T
+
+
+def _runs(share: slice, n_rows: int) -> Iterator[slice]:
+    # Each row of a block is a separate stretch of memory, so short ones are slow to read.
+    for cut in blocks(share.stop - share.start, n_rows, at_least=max(2 * n_rows, 1024)):
+        yield slice(share.start + cut.start, share.start + cut.stop)
 
 
 class CentredGram:
@@ -78,9 +94,8 @@ class CentredGram:
         self._gram = gram
         self._members = members
         self.order = len(members)
-        self.means: Floats = (self._padded(np.ones((1, self.order))) @ gram)[
-            0, members
-        ] / self.order
+        sums = Dense(gram).times(self._padded(np.ones((1, self.order))))
+        self.means: Floats = sums[0, members] / self.order
         """Each member's mean product with the members."""
         self.cancelled = float(self.means.sum())
         """The norm of what centring removes."""
@@ -95,13 +110,21 @@ class CentredGram:
 
     def times(self, rows: Floats) -> Floats:
         image = Dense(self._gram).times(self._padded(_about_row_means(rows)))
-        return _about_row_means(image[:, self._members])
+        return _about_row_means(image.take(self._members, axis=1))
 
     def dense(self) -> Floats:
-        products = self._gram.take(self._members, axis=0).take(self._members, axis=1)
-        products -= self.means
-        products -= (self.means - self.cancelled / self.order)[:, None]
+        products = np.empty((self.order, self.order))
+        own_means = (self.means - self.cancelled / self.order)[:, None]
+        for cut in blocks(self.order, 4 * self.order):
+            block = self._gram[self._members[cut]].take(self._members, axis=1)
+            block -= self.means
+            np.subtract(block, own_means[cut], out=products[cut])
         return products
+
+    def eigenpairs(self, count: int) -> Eigenpairs:
+        # A copy repays its making if it spares every product a tenth of the rows.
+        copies = self.order <= min(0.91 * len(self._gram), _LARGEST_COPY)
+        return leading_eigenpairs(Dense(self.dense()) if copies else self, count)
 
     def project(self, rows: Indexes, member_weights: Floats) -> Floats:
         """The centred products of any rows with the members, times weights that sum to 0."""

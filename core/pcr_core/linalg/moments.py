@@ -74,6 +74,11 @@ class Form(ABC):
         pieces = [rows[share] for share in shares(len(rows), len(rows) * self.row_cost)]
         return self.merge(parallel_map(lambda piece: self._of(left, right, piece), pieces))
 
+    def of_shifted(self, shifted: Iterator[Floats], count: int, shift: Floats) -> Moments:
+        """The same from blocks of rows that a rough centre has been taken from."""
+        offset, products = self._centre(shifted, count)
+        return Moments(count, shift + offset, products)
+
     @property
     def row_cost(self) -> int:
         """Roughly the operations that one row takes, with its reading from memory."""
@@ -117,8 +122,7 @@ class Form(ABC):
 
     def _of(self, left: RowSource, right: Floats, rows: Indexes) -> Moments:
         shift = np.concatenate([rough_centre(left, rows), rough_centre(right, rows)])
-        offset, products = self._centre(self._shifted(left, right, rows, shift), len(rows))
-        return Moments(len(rows), shift + offset, products)
+        return self.of_shifted(self._shifted(left, right, rows, shift), len(rows), shift)
 
     def _shifted(
         self, left: RowSource, right: Floats, rows: Indexes, shift: Floats

@@ -70,13 +70,9 @@ class _SharedBlasLimit:
 single_threaded_blas = _SharedBlasLimit()
 
 
-def is_worker() -> bool:
-    return getattr(_this_thread, "is_worker", False)
-
-
 def threads_for(operations: float = _WORTH_EVERY_CORE) -> int:
     """How many threads a job deserves. One, inside a job that is already spread over the cores."""
-    if is_worker():
+    if getattr(_this_thread, "is_worker", False):
         return 1
     return max(1, min(_cores(), int(operations / _WORTH_A_THREAD)))
 
@@ -94,12 +90,29 @@ def parallel_map(
     threads = min(threads_for(operations), len(items))
     if threads <= 1:
         return [function(item) for item in items]
-    # A pool for each call leaves no thread behind, so the process stays safe to fork.
-    with (
-        single_threaded_blas(),
-        ThreadPoolExecutor(threads, initializer=_become_worker) as pool,
-    ):
-        return list(pool.map(function, items))
+    # One item left over would leave the other threads idle. Run here, it can share out its work.
+    n_shared = len(items) - (len(items) % threads == 1)
+    with worker_threads() as pool_of:
+        return [*pool_of(threads).map(function, items[:n_shared]), *map(function, items[n_shared:])]
+
+
+@contextmanager
+def worker_threads() -> Iterator[Callable[[int], ThreadPoolExecutor]]:
+    """Hold BLAS to one thread, and let the maps within this block reuse their threads.
+
+    None outlives the block, so the process stays safe to fork.
+    """
+    if pool_of := getattr(_this_thread, "pool_of", None):
+        yield pool_of
+        return
+    with single_threaded_blas(), ExitStack() as pools:
+        _this_thread.pool_of = cache(
+            lambda size: pools.enter_context(ThreadPoolExecutor(size, initializer=_become_worker))
+        )
+        try:
+            yield _this_thread.pool_of
+        finally:
+            del _this_thread.pool_of
 
 
 def _become_worker() -> None:

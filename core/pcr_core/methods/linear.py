@@ -10,7 +10,7 @@ from pcr_core.axes import principal_axes
 from pcr_core.axes.leave_one_out import can_downdate, record_downdates
 from pcr_core.cost import Cost, Workload
 from pcr_core.linalg.arrays import column_squares, reciprocal
-from pcr_core.linalg.eigen import finds_all_eigenpairs
+from pcr_core.linalg.eigen import is_solved_densely
 from pcr_core.methods.base import Method, Solver
 from pcr_core.search.folds import Fold
 from pcr_core.search.held_out import HeldOutErrors
@@ -76,7 +76,7 @@ class VarianceOrder(Solver):
 
     def reach(self, count: int) -> int:
         rank = self.problem.largest_rank
-        return rank if count >= 80 and finds_all_eigenpairs(rank, 2 * count) else count
+        return rank if count >= 80 and is_solved_densely(rank, 2 * count) else count
 
     def record(self, fold: Fold, errors: HeldOutErrors) -> None:
         components = self._axes.components(fold, errors.count)

@@ -6,8 +6,7 @@ from typing import Literal
 import numpy as np
 
 from pcr_core.errors import DataError
-from pcr_core.linalg.arrays import LARGEST_VALUE, Floats, blocks, column_squares
-from pcr_core.linalg.threads import parallel_map, shares
+from pcr_core.linalg.arrays import LARGEST_VALUE, Floats, column_squares
 
 
 @dataclass(frozen=True)
@@ -57,28 +56,4 @@ class Kernel:
         base = out.copy()
         for _ in range(self.degree - 1):  # several times faster than np.power
             out *= base
-        return out
-
-    def pairwise_matrix(self, rows: Floats) -> Floats:
-        """`pairwise` of all rows with each other, on every core."""
-        n_rows, width = rows.shape
-        matrix = np.empty((n_rows, n_rows))
-
-        def fill(cut: slice) -> None:
-            matrix[cut] = self.pairwise(rows[cut], rows)
-
-        # Each block reads all the rows, so it must be thick enough to pay for that.
-        cuts = list(blocks(n_rows, n_rows, at_least=min(4 * width, 128)))
-        parallel_map(fill, cuts, n_rows**2 * (2 * width + 50))
-        return matrix
-
-    def matrix_from(self, pairwise: Floats, out: Floats) -> Floats:
-        """`from_pairwise` of a large matrix, on every core."""
-
-        def fill(share: slice) -> None:
-            source, target = pairwise[share], out[share]
-            for cut in blocks(len(source), source.shape[1]):
-                self.from_pairwise(source[cut], target[cut])
-
-        parallel_map(fill, shares(len(out), 200 * out.size))
         return out

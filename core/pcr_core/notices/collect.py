@@ -42,8 +42,11 @@ def _about_columns(columns: Columns, names: tuple[str, ...], spec: FitSpec) -> I
         return
     # Against the lowest tenth, not the lowest: every spectrum has a few flat channels.
     varying = np.flatnonzero(columns.varying)
-    by_spread = varying[np.argsort(columns.spread[varying])]
-    narrow, wide = by_spread[(len(varying) - 1) // 10], by_spread[-1]
+    tenth = (len(varying) - 1) // 10
+    narrow, wide = (
+        varying[columns.spread[varying].argpartition(tenth)[tenth]],
+        columns.spread.argmax(),
+    )
     if (ratio := columns.spread[wide] / columns.spread[narrow]) >= _UNEVEN_SPREAD:
         yield Notice(
             "uneven_spread",

@@ -63,9 +63,8 @@ def neighbour_likeness(X: Floats, Y: Floats, fold_of_row: Indexes) -> float:
     earlier = np.concatenate([anywhere, parted[seeded_sample(len(parted), _PROBED_ROWS)]])
     rows = np.concatenate([earlier, earlier + 1])
 
-    values = np.column_stack(
-        [Y[rows, 0], X[np.ix_(rows, evenly_spaced(X.shape[1], _PROBED_COLUMNS))]]
-    )
+    probed, places = np.unique(rows, return_inverse=True)  # reading X here and there is slow
+    values = np.column_stack([Y[probed, 0], _probe(X, probed)])[places]
     values -= values[0].copy()
     values -= values.mean(axis=0)
     target, original_squares = values[:, :1], column_squares(values)
@@ -83,6 +82,10 @@ def neighbour_likeness(X: Floats, Y: Floats, fold_of_row: Indexes) -> float:
     return float(max(most, min(likeness[0], a_tenth)))
 
 
+def _probe(X: Floats, rows: Indexes) -> Floats:
+    return X[np.ix_(rows, evenly_spaced(X.shape[1], _PROBED_COLUMNS))]
+
+
 def _row_hashes(matrix: Floats, seed: int = 0) -> NDArray[np.uint64]:
     """Equal for equal rows. In integers, because a float product may round them differently."""
     odd = np.random.default_rng(seed).integers(2**64, size=matrix.shape[1], dtype=np.uint64) | 1
@@ -97,7 +100,7 @@ def _row_hashes(matrix: Floats, seed: int = 0) -> NDArray[np.uint64]:
 def _is_continuous(X: Floats, keys: NDArray[np.uint64]) -> bool:
     """Whether several columns each tell most of the different rows apart."""
     rows = seeded_sample(len(X), _PROBED_ROWS)
-    probe = np.sort(X[np.ix_(rows, evenly_spaced(X.shape[1], _PROBED_COLUMNS))], axis=0)
+    probe = np.sort(_probe(X, rows), axis=0)
     n_values = 1 + np.count_nonzero(np.diff(probe, axis=0), axis=0)
     return bool((n_values > max(len(np.unique(keys[rows])) / 2, 9)).sum() >= 5)
 

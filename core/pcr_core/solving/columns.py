@@ -7,6 +7,8 @@ import numpy as np
 from pcr_core.linalg.arrays import Floats, Indexes, Mask, take_rows
 from pcr_core.linalg.moments import Form, Moments, varies
 
+_LARGEST_OFFSET = 1e3  # in standard deviations
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -34,6 +36,11 @@ class Columns:
     def weights(self) -> Floats:
         """What multiplies each centred column: 0 for a constant one, to silence its rounding."""
         return self.varying / self.divisor
+
+    @property
+    def are_near_origin(self) -> bool:
+        """Whether centring may wait until after a product, which loses digits to an offset."""
+        return not (np.abs(self.centre) * self.varying > _LARGEST_OFFSET * self.spread).any()
 
     @property
     def squares(self) -> Floats:

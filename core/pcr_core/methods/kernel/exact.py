@@ -1,13 +1,15 @@
 """Kernel PCR on the whole n-by-n matrix, of which each fold is a re-centred submatrix."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from pcr_core.axes.leave_one_out import can_downdate, record_downdates
 from pcr_core.axes.wide import dual_components
-from pcr_core.linalg.arrays import Floats
-from pcr_core.linalg.eigen import finds_all_eigenpairs
+from pcr_core.linalg.arrays import Floats, blocks
+from pcr_core.linalg.eigen import is_solved_densely
+from pcr_core.linalg.gram import CentredGram
 from pcr_core.linalg.threads import parallel_map
 from pcr_core.methods.base import Method, Solver
 from pcr_core.methods.kernel.space import InputSpace, View
@@ -30,14 +32,31 @@ class KernelMatrices:
     def __init__(self, view: View, kernels: Sequence[Kernel]) -> None:
         self.view = view
         self._kernels = kernels
-        self._pairwise = kernels[0].pairwise_matrix(view[:])
-        self._matrix = self._pairwise if len(kernels) == 1 else np.empty_like(self._pairwise)
+        rows = view[:]
+        n_rows, width = rows.shape
+        # The matrix is symmetric, so only strips from the diagonal rightwards are computed. Each
+        # reads the rows again, and must be thick enough to pay for that.
+        self._strips = list(blocks(n_rows, n_rows, at_least=64 if width < 64 else 128))
+        self._cost = n_rows**2 * (width + 100)
+
+        def pairwise(start: int, stop: int) -> Floats:
+            return kernels[0].pairwise(rows[start:stop], rows[start:])
+
+        self._pairwise = cache(pairwise) if len(kernels) > 1 else pairwise
+        self._matrix = np.empty((n_rows, n_rows))
         self._setting: int | None = None
 
     def matrix(self, setting: int) -> Floats:
         """Valid until another setting is asked for."""
+
+        def fill(strip: slice) -> None:
+            pairwise = self._pairwise(strip.start, strip.stop)
+            values = self._kernels[setting].from_pairwise(pairwise, out=np.empty_like(pairwise))
+            self._matrix[strip, strip.start :] = values
+            self._matrix[strip.start :, strip] = values.T
+
         if setting != self._setting:
-            self._kernels[setting].matrix_from(self._pairwise, out=self._matrix)
+            parallel_map(fill, self._strips, self._cost)
             self._setting = setting
         return self._matrix
 
@@ -80,7 +99,7 @@ class ExactKernelSolver(Solver):
 
     def features(self, setting: int) -> KernelFeatures:
         matrices = self._matrices(self.problem.whole)
-        means = matrices.matrix(setting).mean(axis=0)
+        means = CentredGram(matrices.matrix(setting), self.problem.whole.train).means
         equally = np.full(len(means), 1 / len(means))
         return matrices.view.features(self._kernels[setting], matrices.view[:], means, equally)
 
@@ -94,7 +113,7 @@ class ExactKernelSolver(Solver):
 
 def kernel_reach(n_rows: int, count: int) -> int:
     count = max(count, 160)
-    return n_rows if finds_all_eigenpairs(n_rows * 3 // 4, count) else count
+    return n_rows if is_solved_densely(n_rows * 3 // 4, count) else count
 
 
 def kernel_components(matrix: Floats, problem: Problem, fold: Fold, count: int) -> Components:
@@ -111,10 +130,8 @@ def cross_validate_matrix(
     if can_downdate(problem, folds):
         whole = kernel_components(matrix, problem, problem.whole, len(matrix))
         folds = record_downdates(whole, problem.Y, folds, setting, errors)
-    parallel_map(
-        lambda fold: errors.record(
-            fold, setting, kernel_components(matrix, problem, fold, errors.count)
-        ),
-        folds,
-        20 * len(folds) * len(matrix) ** 3,
-    )
+
+    def record(fold: Fold) -> None:
+        errors.record(fold, setting, kernel_components(matrix, problem, fold, errors.count))
+
+    parallel_map(record, folds, 20 * len(folds) * len(matrix) ** 3)

@@ -1,0 +1,74 @@
+"""Block Lanczos: the leading eigenpairs of a symmetric matrix, from its products with a few rows.
+
+ARPACK multiplies by one vector at a time, which reads the matrix as often for a fraction of the
+work.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pcr_core.linalg.arrays import EPSILON, Floats, column_squares
+from pcr_core.linalg.lapack import Eigenpairs, dense_eigenpairs
+
+_RESIDUAL = 1e-11
+
+
+def block_lanczos(
+    times: Callable[[Floats], Floats], order: int, count: int, capacity: int
+) -> Eigenpairs | None:
+    """Rayleigh-Ritz on a Krylov space of at most `capacity` vectors; None if that fails.
+
+    `times(rows)` is `rows @ matrix`.
+    """
+    # A wider block reads the matrix less often, but needs more vectors to converge.
+    width = 8 if count * order < 400_000 else 16
+    basis = np.empty((capacity, order))
+    projected = np.zeros((capacity, capacity))
+    block = _orthonormal(np.random.default_rng(0).standard_normal((width, order)))
+    next_check = count + 3 * width
+    for size in range(width, capacity + 1, width):
+        newest = slice(size - width, size)
+        basis[newest] = block
+        known = basis[:size]
+        image = times(block)
+        recent = slice(max(size - 2 * width, 0), size)  # in exact arithmetic, it meets no others
+        overlaps = image @ known[recent].T
+        projected[newest, recent], projected[recent, newest] = overlaps, overlaps.T
+        remainder = image - overlaps @ known[recent]
+        if size >= next_check or size + width > capacity:
+            values, weights = dense_eigenpairs(projected[:size, :size], count)
+            residuals = np.sqrt(column_squares(remainder.T @ weights[newest]))
+            n_open = int((residuals > _RESIDUAL * values + 16 * EPSILON * values[0]).sum())
+            if not n_open:
+                return None if _may_hide_a_tie(values, width) else (values, known.T @ weights)
+            if 2 * size >= max(capacity, 8 * count) and (residuals > 1e-3 * values[0]).any():
+                return None  # half the room is used, with most of the way still to go
+            # A pair takes about three more vectors to settle, and a check costs several blocks.
+            next_check = size + min(max(3 * n_open, size // 16), size // 2)
+        if (fresh := _orthonormal_to(known, remainder)) is None:
+            return None
+        block = fresh
+    return None
+
+
+def _orthonormal(rows: Floats) -> Floats:
+    return np.linalg.qr(rows.T).Q.T
+
+
+def _orthonormal_to(known: Floats, rows: Floats) -> Floats | None:
+    """Rows that are mostly rounding, as those of a matrix of low rank are, take a second round."""
+    for _ in range(2):
+        rows = _orthonormal(rows)
+        rows = rows - (rows @ known.T) @ known
+        products = rows @ rows.T
+        if np.linalg.eigvalsh(products)[0] > 0.25:  # then Cholesky is as exact as QR, and quicker
+            fresh: Floats = np.linalg.inv(np.linalg.cholesky(products)) @ rows
+            return fresh
+    return None
+
+
+def _may_hide_a_tie(values: Floats, width: int) -> bool:
+    """A block finds only as many copies of a repeated eigenvalue as it has vectors."""
+    first, last = values[: 1 - width], values[width - 1 :]
+    return bool(((first - last < 1e-8 * first) & (last > 1e-12 * values[0])).any())
