@@ -9,12 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pcr_service.api import bodies, number_lists
+from pcr_service.api import number_lists, parsing
 from pcr_service.api.schemas.predict import PredictRequest
 from pcr_service.errors import ServiceError
-from pcr_service.settings import Settings
 
-SETTINGS = Settings(store="unused")
 ROWS = "[[1.5, -2e3], [0, 1],\n [7,8] , [9,10]]"
 SCRAPS = [*'[],{}": -.e1', "", "[]", "[3]", "],[", "true", "null", "NaN", "1e999", "9" * 30, '"X":']
 
@@ -30,8 +28,8 @@ def outcome(parse, *arguments):
 def check_both_parsers_agree(text, block_bytes):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(number_lists, "_BLOCK_BYTES", block_bytes)
-        quick = outcome(bodies.parse_large, text.encode(), PredictRequest, SETTINGS)
-    assert quick == outcome(bodies.parse, text.encode(), PredictRequest)
+        quick = outcome(parsing.parse_large, text.encode(), PredictRequest, ("X",), 10**6)
+    assert quick == outcome(parsing.parse, text.encode(), PredictRequest)
 
 
 @pytest.mark.parametrize("block_bytes", [1, 15, 1_000])
@@ -71,8 +69,30 @@ def test_lookalikes_do_not_get_past_the_quick_parser(fields):
     )
 )
 def test_the_quick_parser_reads_the_same_bits(numbers):
-    found = number_lists.find_numbers(json.dumps({"X": numbers}).encode(), "X", 10**6)
-    assert found.numbers.tobytes() == np.array([float(number) for number in numbers]).tobytes()
+    data = json.dumps({"X": numbers}).encode()
+    read = number_lists.read_numbers(data, number_lists.find_list(data, "X"), 10**6)
+    assert read.tobytes() == np.array([float(number) for number in numbers]).tobytes()
+
+
+@pytest.mark.parametrize("cell", [1.5, None, "1.5"], ids=["in a thread", "null", "fault"])
+@pytest.mark.parametrize("route", ["predict", "infer", "fit"])
+def test_a_huge_body_gets_the_answer_of_a_small_one(shared_client, fit, training, route, cell):
+    imputing = {"preprocessing": [{"step": "impute"}]}
+    model_id, X = fit(shared_client, **imputing), [[cell, 2, 3, 4], *training["X"][1:]]
+    tensor = {"name": "X", "shape": [len(X), 4], "datatype": "FP64", "data": X}
+    path, body = {
+        "predict": ("/predict", {"model_id": model_id, "X": X}),
+        "infer": (f"/v2/models/{model_id}/infer", {"inputs": [tensor]}),
+        "fit": ("/fit", training | imputing | {"X": X}),
+    }[route]
+    text = json.dumps(body)
+    small, huge = (
+        shared_client.post(path, content=text.replace("], [", "], " + " " * width + "["))
+        for width in (0, 100_000)
+    )
+    assert small.is_success == huge.is_success == (cell != "1.5")
+    fresh = {"model_id": None, "created_at": None}
+    assert huge.json() | fresh == small.json() | fresh
 
 
 @pytest.mark.parametrize(

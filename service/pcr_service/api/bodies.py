@@ -1,34 +1,29 @@
 """JSON in and out, without FastAPI's general machinery, which is slow for both tiny and huge."""
 
-import codecs
 import io
-import secrets
 from collections.abc import Callable, Coroutine, Mapping
-from functools import reduce
-from operator import getitem
-from typing import Any, TypeVar, get_type_hints
+from functools import partial
+from pickle import PickleBuffer
+from typing import Any, get_type_hints
 
-import jiter
 from anyio import to_thread
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 
-from pcr_service.api.number_lists import find_numbers
+from pcr_service.api.parsing import Body, Place, parse, parse_around_numbers, parse_large
 from pcr_service.api.resources import resources_of
-from pcr_service.api.validation import explain
-from pcr_service.errors import BodyTooLargeError, InvalidJsonError, shorten
 from pcr_service.runtime.gathering import next_turn
 from pcr_service.scheduling.budget import memory_limit
+from pcr_service.scheduling.process import Report, run_in_process
 from pcr_service.settings import Settings
 
 # About a millisecond of parsing. Below this, a hop to a thread is a large part of the cost.
 LARGEST_INLINE_BODY = 128 * 1024
-
-# What a value, a list, an object and half a string cost once they are parsed.
-_BYTES_PER_MARK = {b",": 56, b"[": 96, b"{": 192, b'"': 48}
+# The parser holds the GIL throughout. Up to here, that stalls other requests for about 10 ms.
+_LONGEST_TEXT_FOR_A_THREAD = 2 * 2**20
 
 # For `openapi_extra`. Declared as a parameter, the body would be read by its content type.
 FILE_BODY = {
@@ -38,10 +33,6 @@ FILE_BODY = {
         "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
     }
 }
-
-Body = TypeVar("Body", bound=BaseModel)
-# The keys and indexes that lead to the list which makes a body large.
-_Place = tuple[*tuple[str | int, ...], str]
 
 
 class JsonBodyRoute(APIRoute):
@@ -67,14 +58,6 @@ def json_response(content: BaseModel | Mapping[str, Any], status_code: int = 200
     return Response(to_json(content), status_code, media_type="application/json")
 
 
-def parse(data: bytes, schema: type[Body]) -> Body:
-    document = _load(data)
-    try:
-        return schema.model_validate(document)
-    except ValidationError as error:
-        raise explain(error.errors(), document, schema.model_fields) from None
-
-
 async def read_body(request: Request) -> bytes:
     """Unlike `request.body()`, this does not keep the bytes for as long as the request lasts."""
     body = io.BytesIO()  # it grows in place, where joining chunks would hold the body twice
@@ -91,62 +74,23 @@ def body_memory(settings: Settings) -> int:
 
 
 async def parse_by_size(
-    request: Request, data: bytes, schema: type[Body], numbers_at: _Place = ("X",)
+    request: Request, data: bytes, schema: type[Body], numbers_at: Place = ("X",)
 ) -> Body:
+    """On the event loop, in a thread or in a process: the nearest that stalls no other request."""
     if len(data) <= LARGEST_INLINE_BODY:
         body = parse(data, schema)
         await next_turn()
         return body
     resources = resources_of(request)
-    return await to_thread.run_sync(
-        parse_large, data, schema, resources.settings, numbers_at, limiter=resources.parse_slot
-    )
+    how = (schema, numbers_at, body_memory(resources.settings))
+    if len(data) <= _LONGEST_TEXT_FOR_A_THREAD:
+        return await to_thread.run_sync(parse_large, data, *how, limiter=resources.parse_slot)
+    async with resources.huge_parse_slot:
+        # The numbers are read a block at a time, so only the length of the rest counts.
+        return await to_thread.run_sync(
+            parse_around_numbers, data, *how, _LONGEST_TEXT_FOR_A_THREAD
+        ) or await run_in_process(partial(_parse_in_process, PickleBuffer(data), how))
 
 
-def parse_large(
-    data: bytes, schema: type[Body], settings: Settings, numbers_at: _Place = ("X",)
-) -> Body:
-    """As Python's objects, JSON takes from 3 to 30 times its size, so size is no guide."""
-    limit = body_memory(settings)
-    if body := _parse_around_numbers(data, schema, numbers_at, limit - len(data)):
-        return body
-    needed = _bytes_to_parse(data)
-    if needed > limit:
-        raise BodyTooLargeError(
-            f"Parsing this JSON would take about {needed:,} bytes, and the limit is {limit:,}. "
-            "Upload the table to /datasets, send fewer rows, or raise PCR_BODY_MEMORY_BYTES."
-        )
-    return parse(data, schema)
-
-
-def _parse_around_numbers(data: bytes, schema: type[Body], place: _Place, room: int) -> Body | None:
-    """The quick way, for a faultless body. `parse` alone finds the words for a fault."""
-    found = find_numbers(data, place[-1], room)
-    if found is None:
-        return None
-    marker = secrets.token_hex()  # shows where in the document the list was
-    rest = b'%b"%b"%b' % (data[: found.start], marker.encode(), data[found.end :])
-    if found.numbers.nbytes + _bytes_to_parse(rest) > room:
-        return None
-    try:
-        document = _load(rest)
-        holder = reduce(getitem, place[:-1], document)
-        if holder[place[-1]] != marker:
-            return None
-        holder[place[-1]] = found.numbers
-        return schema.model_validate(document)
-    except (InvalidJsonError, LookupError, TypeError, ValidationError):
-        return None
-
-
-def _bytes_to_parse(data: bytes) -> int:
-    return len(data) + sum(data.count(mark) * cost for mark, cost in _BYTES_PER_MARK.items())
-
-
-def _load(data: bytes) -> Any:
-    try:
-        # jiter is pydantic's own parser. Called directly, it can refuse a repeated key, where
-        # keeping the last value would silently drop a target.
-        return jiter.from_json(data.removeprefix(codecs.BOM_UTF8), catch_duplicate_keys=True)
-    except ValueError as error:
-        raise InvalidJsonError(f"The body is not valid JSON: {shorten(str(error), 200)}.") from None
+def _parse_in_process(buffer: PickleBuffer, how: tuple[type[Body], Place, int], _: Report) -> Body:
+    return parse_large(bytes(memoryview(buffer)), *how)

@@ -19,31 +19,38 @@ _BETWEEN_NUMBERS = re.compile(rb",")
 _BETWEEN_ROWS = re.compile(rb"\]\s*,")
 
 
-class NumberList(NamedTuple):
-    numbers: Floats
+class Span(NamedTuple):
     start: int
     end: int
+    has_rows: bool
 
 
-def find_numbers(data: bytes, key: str, most_bytes: int) -> NumberList | None:
-    """The first list of numbers, or of rows of them, that follows `key` at any depth."""
+def find_list(data: bytes, key: str) -> Span | None:
+    """The first list that follows `key` at any depth, supposing that it holds only numbers."""
     opening = re.search(rb'"%b"\s*:\s*(\[)\s*(\[)?' % key.encode(), data)
     if opening is None:
         return None
-    start, has_rows = opening.start(1), bool(opening[2])
+    start = opening.start(1)
     # The next key, or the end of the object, is the first thing that such a list cannot hold.
-    stops = [place for mark in (b'"', b"}") if (place := data.find(mark, start)) >= 0]
-    end = data.rfind(b"]", start, min(stops, default=start)) + 1
-    blocks = _blocks(data, start, end, _BETWEEN_ROWS if has_rows else _BETWEEN_NUMBERS)
+    for at in range(start, len(data), _BLOCK_BYTES):
+        if stops := [
+            stop for mark in b'"}' if (stop := data.find(mark, at, at + _BLOCK_BYTES)) > 0
+        ]:
+            end = data.rfind(b"]", start, min(stops)) + 1
+            return Span(start, end, has_rows=bool(opening[2])) if end else None
+    return None
+
+
+def read_numbers(data: bytes, span: Span, most_bytes: int) -> Floats | None:
     try:
-        return NumberList(_read(blocks, has_rows, most_bytes), start, end) if end else None
+        return _read(_blocks(data, *span), span.has_rows, most_bytes)
     except (ValueError, TypeError, RuntimeError):  # simdjson raises all three
         return None
 
 
-def _blocks(data: bytes, start: int, end: int, between: re.Pattern[bytes]) -> Iterator[bytes]:
+def _blocks(data: bytes, start: int, end: int, has_rows: bool) -> Iterator[bytes]:
     """The list as shorter lists. If each is valid and not empty, then the whole is valid."""
-    view = memoryview(data)
+    view, between = memoryview(data), _BETWEEN_ROWS if has_rows else _BETWEEN_NUMBERS
     while start < end - 1:  # `start` is at the opening bracket, and then at a comma
         cut = between.search(data, start + _BLOCK_BYTES, end)
         stop = cut.end() - 1 if cut else end - 1

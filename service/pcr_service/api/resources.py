@@ -25,10 +25,10 @@ class Resources:
         self.table_slots = CapacityLimiter(settings.max_concurrent_fits)
         # Parsing holds the interpreter lock, so a second at once would only take more memory.
         self.parse_slot = CapacityLimiter(1)
+        # Bodies that may take seconds wait for each other, and not in front of the rest.
+        self.huge_parse_slot = CapacityLimiter(1)
         # Plots are drawn one at a time, and waiting reports should not each hold a thread.
         self.report_slot = CapacityLimiter(1)
-        # The large body of a fit is parsed in a process of its own, one at a time.
-        self.parse_process_slot = CapacityLimiter(1)
         self.fitter = Fitter(settings, store, self.table_slots)
         self.jobs = JobRunner(settings, store, self.fitter)
 

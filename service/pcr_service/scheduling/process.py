@@ -4,6 +4,7 @@ A pool could not stop a task in mid-run, and would fail every task when one work
 processes are forked from a helper that has the code loaded, and that starts with the first of them.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -31,7 +32,7 @@ _NICENESS = 10  # about a tenth of a contested core; at 19, a busy machine would
 
 _context = multiprocessing.get_context("forkserver")
 # Each process imports the command's script again, which is quick only if `cli` is loaded.
-_context.set_forkserver_preload(["pcr_service.cli", "pcr_service.api.fit_bodies"])
+_context.set_forkserver_preload(["pcr_service.cli", "pcr_service.api.routes.fits"])
 
 
 async def run_in_process(
@@ -66,8 +67,8 @@ def _converse(channel: socket.socket, work: object, on_report: Report) -> Any:
     except (EOFError, OSError):
         raise UnavailableError(
             "fit_killed",
-            "The fit's process was killed, most likely for lack of memory. Try again; if it "
-            "recurs, give the service more memory or lower PCR_FIT_MEMORY_BYTES.",
+            "The process for this work was killed, most likely for lack of memory. Try again; if "
+            "it recurs, give the service more memory or lower PCR_FIT_MEMORY_BYTES.",
         ) from None
     kind, content = message
     if kind == "error":
@@ -77,6 +78,7 @@ def _converse(channel: socket.socket, work: object, on_report: Report) -> Any:
 
 def _serve(channel: socket.socket, threads: int) -> None:
     """All that the new process does."""
+    gc.freeze()  # a collection would copy every page that the helper has an object in
     _give_way()
     logs.configure("warning")
     os.environ["LOKY_MAX_CPU_COUNT"] = str(threads)  # the core sizes its pools by it
@@ -111,7 +113,7 @@ def _fit_to_show(error: Exception) -> Exception:
     if isinstance(error, MemoryError):
         return RefusedError(
             "out_of_memory",
-            "The fit ran out of memory. Send less data, or give the service more memory.",
+            "This work ran out of memory. Send less data, or give the service more memory.",
         )
     # Without the message, which may quote the data, and is bound for the log.
     frames = "".join(traceback.format_tb(error.__traceback__))

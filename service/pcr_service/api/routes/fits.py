@@ -8,14 +8,14 @@ from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 from starlette.requests import ClientDisconnect
 
-from pcr_service.api.bodies import json_response
-from pcr_service.api.fit_bodies import KEY_HEADER, FitBodyRoute, idempotency_key
+from pcr_service.api.bodies import JsonBodyRoute, json_response
+from pcr_service.api.idempotency import KEY_HEADER, idempotency_key
 from pcr_service.api.resources import resources_of
 from pcr_service.api.schemas.fit import FitRequest
 from pcr_service.records.jobs import Job
 from pcr_service.records.models import ModelSummary
 
-router = APIRouter(route_class=FitBodyRoute)
+router = APIRouter(route_class=JsonBodyRoute)
 
 
 @router.post(
