@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from pcr_service.errors import ConfigurationError
-from pcr_service.scheduling import address_space
+from pcr_service.server import tuning
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -26,10 +26,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     if options.workers is not None and options.workers < 1:
         command.error("--workers must be at least 1")
 
-    address_space.spare_if_capped()
+    tuning.before_imports()
     # Here, because every fit's process imports this module again, and needs no server.
     from pcr_service.server.serving import serve  # noqa: PLC0415
 
+    tuning.after_imports()
     try:
         serve(options.host, options.port, options.workers)
     except ConfigurationError as error:

@@ -8,12 +8,14 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from unittest.mock import Mock
 
 import httpx
 import numpy as np
 import pytest
 import uvicorn
 
+from pcr_service import cli
 from pcr_service.api.app import create_app
 from pcr_service.settings import Settings
 
@@ -26,6 +28,7 @@ def _clean_environment():
         for name in [name for name in os.environ if name.startswith("PCR_")]:
             patch.delenv(name)
         patch.setenv("no_proxy", "127.0.0.1")
+        patch.setattr(cli, "tuning", Mock())  # or calling `main` would change this process
         yield
 
 

@@ -80,7 +80,6 @@ def test_workers_free_the_port_when_their_parent_is_killed(launch, eventually):
 def test_an_upload_leaves_a_capped_address_space_to_the_fits(launch, fit, monkeypatch):
     cap = partial(resource.setrlimit, resource.RLIMIT_AS, (2 * 2**30, 2 * 2**30))
     monkeypatch.setattr(subprocess, "Popen", partial(subprocess.Popen, preexec_fn=cap))
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")  # whatever machine this runs on
     server = launch()
     before = psutil.Process(server.pid).memory_info().vms
     server.client.post("/datasets", content="a,b,y\n1,2,3\n2,1,4\n3,5,1\n").raise_for_status()

@@ -15,7 +15,8 @@ from pydantic import ValidationError
 from pcr_service.api.app import create_app
 from pcr_service.errors import ConfigurationError
 from pcr_service.runtime import hosts, logs, metrics
-from pcr_service.server.connections import GatheringProtocol
+from pcr_service.server import tuning
+from pcr_service.server.connections import Connection
 from pcr_service.settings import Settings
 from pcr_service.storage.opening import open_store
 
@@ -47,7 +48,7 @@ def serve(host: str, port: int, workers: int | None) -> None:
             port=port,
             workers=settings.workers,
             lifespan="on",
-            http=GatheringProtocol,
+            http=Connection,
             ws="none",
             log_config=None,
             access_log=False,  # its lines hold paths and addresses
@@ -60,6 +61,7 @@ def serve(host: str, port: int, workers: int | None) -> None:
 
 
 def start_worker() -> FastAPI:
+    tuning.after_imports()
     settings = Settings()
     logs.configure(settings.log_level)
     threading.Thread(target=_stop_with_parent, daemon=True).start()

@@ -9,7 +9,7 @@ from pcr_service.api.bodies import LARGEST_INLINE_BODY
 from pcr_service.api.middleware.inflating import inflating
 from pcr_service.errors import BodyTimeoutError, BodyTooLargeError, UnavailableError
 
-# Or a sender that has stalled would hold its share of the memory, and a shutdown, for ever.
+# Or a sender that has stalled would hold its share of the memory for ever.
 LONGEST_PAUSE_SECONDS = 60
 
 
