@@ -6,6 +6,7 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import UTC, datetime
 
 import numpy as np
 import psutil
@@ -14,9 +15,12 @@ import pytest
 import pcr_core
 from pcr_service import errors
 from pcr_service.errors import StoreFullError, StoreUnavailableError
+from pcr_service.settings import Settings
 from pcr_service.storage.jobs import JobStore
 from pcr_service.storage.models import ModelStore
+from pcr_service.storage.opening import open_store
 from pcr_service.use_cases.jobs import running_job
+from pcr_service.use_cases.jobs.board import JobBoard
 
 KEY = {"Idempotency-Key": "../first try"}
 
@@ -365,3 +369,19 @@ def test_records_expire_and_the_model_stays(serve, store, training, eventually):
     eventually(lambda: not [*store.glob("job*/*"), *store.glob("idempotency/*")])
     second = client.post("/fit", json=training | {"scale": True}, headers=KEY).json()["model_id"]
     assert model_ids(client) == [second, first]
+
+
+@pytest.mark.parametrize("damaged", ["jobs", "job-outcomes", "idempotency", "signatures"])
+def test_damaged_records_expire_too_and_no_sooner(client, store, training, damaged):
+    client.post("/fit", json=training, headers=KEY).raise_for_status()
+    cutoff = datetime.now(UTC)
+    client.post("/fit", json=training, headers={"Idempotency-Key": "young"}).raise_for_status()
+    for file in store.glob(f"{damaged}/*"):
+        file.write_bytes(b"torn")
+    keys = ["another key"] if damaged == "signatures" else []
+
+    JobBoard(open_store(Settings(store=store, signing_keys=keys))).forget_ended_before(cutoff)
+
+    left = [len([*store.glob(f"{kind}/*")]) for kind in ("jobs", "job-outcomes", "idempotency")]
+    assert left == [1, 1, 1]
+    assert client.post("/fit", json=training | {"scale": True}, headers=KEY).status_code == 201

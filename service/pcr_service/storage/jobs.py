@@ -7,6 +7,8 @@
 A folder has no compare-and-swap, so each race is settled by a file that can only be created.
 """
 
+import re
+from collections.abc import Set
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -51,10 +53,23 @@ class JobStore(Shelf):
     def forget(self, state: JobState) -> None:
         """Its key goes first, so that none ever points to a missing job."""
         if name := state.key_name:
-            use = self.find_key(name)
-            if use and use.job_id == state.job.job_id:
-                self._blobs.delete(_KEY_USE.format(name))
+            key = _KEY_USE.format(name)
+            if self._job_named_in(key) in {state.job.job_id, None}:
+                self._blobs.delete(key)
         self.remove(state.job.job_id)
+
+    def forget_damaged(self, job_ids: Set[str]) -> None:
+        """These cannot name their keys, so every key is read."""
+        for key in self._blobs.keys("idempotency"):
+            if self._job_named_in(key) in job_ids:
+                self._blobs.delete(key)
+        for job_id in job_ids:
+            self.remove(job_id)
+
+    def _job_named_in(self, key: str) -> str | None:
+        """Whoever signed it: that is enough to delete by."""
+        found = re.search(rb'"job_id":"(\w+)"', self._blobs.get(key) or b"")
+        return found[1].decode() if found else None
 
     def _first(self, file: str, name: str, record: R) -> R:
         key = file.format(name)

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from pcr_service.errors import DamagedError, NotFoundError
 from pcr_service.records.ids import new_id
 from pcr_service.records.jobs import Job, JobFailure, JobPage, Outcome
+from pcr_service.storage.listing import read_each
 from pcr_service.storage.opening import Store
 from pcr_service.use_cases.catalog import page_of
 
@@ -54,12 +55,16 @@ class JobBoard:
         return self.get(job_id)
 
     def forget_ended_before(self, cutoff: datetime) -> None:
+        """A damaged job does not say when it ended, so its age counts."""
         newest = new_id(cutoff)  # ids sort by time, so younger jobs need not be read
-        for job_id in (job_id for job_id in self._jobs.ids() if job_id < newest):
-            # Another worker may be quicker, or have a signing key that this one lacks.
-            with suppress(NotFoundError, DamagedError):
-                if (ended := self.get(job_id).finished_at) and ended < cutoff:
-                    self._jobs.forget(self._jobs.state(job_id))
+        old = [job_id for job_id in self._jobs.ids() if job_id < newest]
+        jobs, damaged = read_each(self.get, old)
+        for job in jobs:
+            if job.finished_at and job.finished_at < cutoff:
+                with suppress(NotFoundError, DamagedError):  # another worker may be quicker
+                    self._jobs.forget(self._jobs.state(job.job_id))
+        if damaged:
+            self._jobs.forget_damaged(set(damaged))
 
     def _has_model(self, model_id: str) -> bool:
         with suppress(NotFoundError):
