@@ -4,12 +4,16 @@ import csv
 import io
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from pcr_service.settings import Settings
 from pcr_service.storage.opening import open_store
+from pcr_service.tables.features import read_features
+from pcr_service.tables.options import Limits, ReadOptions
+from pcr_service.tables.reading import read_table
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(24, 2)).round(3)
@@ -126,7 +130,8 @@ def test_a_file_gives_the_model_that_json_does(fit_file, from_json):
 def test_either_model_predicts_either_input(client, upload, fit_file, from_json):
     from_file = fit_file().json()
     client.delete(f"/datasets/{from_file['dataset_id']}")
-    shuffled = as_csv({name.upper(): COLUMNS[name] for name in reversed(COLUMNS)})
+    columns = COLUMNS | {"League=N": ENCODED[:, 2]}
+    shuffled = as_csv({name.upper(): columns[name] for name in reversed(columns)})
     answers = []
     for model_id in (from_file["model_id"], from_json["model_id"]):
         inline = {"model_id": model_id, "X": ENCODED.tolist(), "feature_names": FEATURES}
@@ -148,12 +153,64 @@ def test_one_row_is_read_by_the_models_types(client, fit_file):
     assert float(row["fat"]) == pytest.approx(3, abs=0.2)
 
 
-def test_digits_keep_their_spelling_where_the_model_had_text(client, fit_file):
-    columns = {"flask": LABELS, "a": X[:, 0], "lot": ["1.1", "1.10", "x"] * 8}
-    summary = fit_file(as_csv(columns | {"fat": X[:, 0] + [0, 5, 9] * 8}), {"factors": ["lot"]})
-    route = f"/models/{summary.json()['model_id']}/predict-table"
-    [row] = rows_of(client.post(route, content="flask,a,lot\n007,0,1.10\n"))
-    assert (row["flask"], float(row["fat"])) == ("007", pytest.approx(5))
+@pytest.fixture
+def predict_both_ways(client, upload):
+    """The labels and predictions for a file, which must be the same once it is a dataset."""
+
+    def predict_both_ways(summary, content):
+        model_id = summary["model_id"]
+        rows = rows_of(client.post(f"/models/{model_id}/predict-table", content=content))
+        body = {"model_id": model_id, "dataset": {"id": upload(content)}}
+        stored = client.post("/predict", json=body).raise_for_status().json()
+        assert stored["predictions"]["fat"] == [float(row["fat"]) for row in rows]
+        assert stored.get("row_labels", []) == [row["flask"] for row in rows if "flask" in row]
+        return stored.get("row_labels"), stored["predictions"]["fat"]
+
+    return predict_both_ways
+
+
+@pytest.mark.parametrize(
+    "lots",
+    [["1.1", "1.10", "x"], ["1.1", "1.10", "2"], ["7", "007", "2"], [2**60, 2**60 + 1, 2]],
+    ids=str,
+)
+def test_digits_keep_their_spelling_as_labels_and_levels(fit_file, predict_both_ways, lots):
+    columns = {"flask": LABELS, "a": X[:, 0], "lot": lots * 8, "fat": X[:, 0] + [0, 5, 9] * 8}
+    summary = fit_file(as_csv(columns), {"factors": ["lot"]}).json()
+    assert set(summary["feature_names"]) == {"a", *(f"lot={lot}" for lot in lots)}
+    answer = predict_both_ways(summary, f"flask,a,lot\n007,0,{lots[1]}\n")
+    assert answer == (["007"], [pytest.approx(5)])
+
+
+def test_levels_of_one_value_get_a_notice_and_are_separate_groups(fit_file):
+    content = as_csv({"a": X[:, 0], "lot": ["1.1", "1.10"] * 12, "fat": Y})
+    notice = fit_file(content, {"factors": ["lot"]}).json()["notices"][0]
+    assert notice["code"] == "levels_of_one_value"
+    assert '"1.1", "1.10"' in notice["message"]
+    by_name = fit_file(content, cv={"scheme": "grouped", "groups": "lot"}).json()
+    groups = {"scheme": "grouped", "groups": [0, 1] * 12}
+    assert (
+        by_name["targets"] == fit_file(content, {"exclude": ["lot"]}, cv=groups).json()["targets"]
+    )
+
+
+def test_a_numbers_form_does_not_change_its_level(fit_file, predict_both_ways):
+    clean = as_csv({"a": X[:, 0], "dose": ["1.5", "2.25", "3"] * 8, "fat": Y}, dose=(4, ""))
+    padded = clean.replace(",1.5,", ",1.50,").replace(",,", ",NA,")
+    options = {"choice": {"factors": ["dose"]}, "preprocessing": [{"step": "impute"}]}
+    first, second = (fit_file(content, **options).json() for content in (clean, padded))
+    assert second["feature_names"] == ["a", "dose=1.5", "dose=2.25", "dose=3"]
+    assert predict_both_ways(first, clean) == predict_both_ways(second, padded)
+
+
+def test_a_model_of_json_takes_only_the_levels_that_it_names(client, from_json, problem):
+    route = f"/models/{from_json['model_id']}/predict-table"
+    named = rows_of(client.post(route, content="a,b,League,site\n1,0,N,EU\n"))
+    assert named == rows_of(client.post(route, content="a,b,League=N,site\n1,0,1,EU\n"))
+    refusal = client.post(route, content="a,b,League,site\n1,0,N,EU\n1,0,M,EU\n")
+    detail = problem(refusal, 422, "unknown_level")["detail"]
+    assert '"M" at row 3' in detail
+    assert '"League=N" as columns of 0 and 1' in detail
 
 
 def test_faults_in_extra_columns_do_not_stop_a_prediction(client, model_id):
@@ -294,6 +351,30 @@ def test_labels_stay_text_in_every_format(client, model_id):
         response = client.post(route, content=content, headers=accept)
         assert response.headers["content-type"] == media_type
         assert read(pa.BufferReader(response.content))["name"].to_pylist() == ["=1+é", *LABELS[1:]]
+
+
+def test_a_csv_answer_quotes_what_it_must_and_loses_no_digit(client, fit_file):
+    target, labels = '-fat, "raw"', ['a,"b"', *LABELS[1:]]
+    frame = pd.DataFrame(COLUMNS | {"name": labels}).rename(columns={"fat": target})
+    content = frame.to_csv(index=False)
+    route = f"/models/{fit_file(content, {'targets': [target]}).json()['model_id']}/predict-table"
+    rows = rows_of(client.post(route, content=content))
+    typed = client.post(
+        route, content=content, headers={"Accept": "application/vnd.apache.parquet"}
+    )
+    assert [row["name"] for row in rows] == labels
+    expected = pq.read_table(pa.BufferReader(typed.content))[target].to_pylist()
+    assert [float(row[f"'{target}"]) for row in rows] == expected
+
+
+def test_features_are_gathered_across_tiles(monkeypatch):
+    monkeypatch.setattr("pcr_core.linalg.arrays._CACHED_VALUES", 12)
+    monkeypatch.setattr("pcr_service.tables.features._TILE_COLUMNS", 4)
+    content = as_csv(dict(zip("abcdef", ENCODED.T, strict=True))).encode()
+    table, _ = read_table(content, ReadOptions(), Limits(1000, 1000))
+    rows = np.array([1, 2, 5, 6, 7, 11, 20, 23])
+    gathered = read_features(table, rows, list("fbcea"), {}, allow_missing=False)
+    np.testing.assert_array_equal(gathered, ENCODED[rows][:, [5, 1, 2, 4, 0]])
 
 
 def test_evaluating_on_json_and_on_a_dataset(client, upload, model_id):

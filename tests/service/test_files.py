@@ -265,6 +265,25 @@ def test_an_iceberg_table_is_refused_but_its_files_may_be_named(client, root, pr
     assert fit(client, root / "data/site=north/part-0.parquet").is_success
 
 
+@pytest.mark.parametrize("log", ["_delta_log", ".hoodie"])
+def test_a_partition_of_a_versioned_table_is_refused(client, root, problem, log):
+    (partition := root / "year=2026/site=north").mkdir(parents=True)
+    write(partition, make_rows(LOADED), 1)
+    assert fit(client, partition).json()["notices"] == []
+    (root / log).mkdir()
+    (root / log / "0.json").touch()
+    assert log in problem(fit(client, partition), 422, "versioned_table")["detail"]
+
+
+@either_way
+def test_a_key_that_only_the_folders_hold_gets_a_notice(client, root, n_rows):
+    rows = make_rows(n_rows).assign(site=np.repeat(["north", "south"], n_rows // 2), year=2026)
+    rows.to_parquet(root, partition_cols=["year", "site"], index=False)
+    notice = assert_same(fit(client, root), rows)["notices"][0]
+    assert notice["code"] == "folder_keys_left_out"
+    assert 'by "site",' in notice["message"]
+
+
 @either_way
 def test_a_job_with_too_many_components_is_refused_at_once(client, root, problem, n_rows):
     write(root, make_rows(n_rows))

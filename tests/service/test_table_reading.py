@@ -67,7 +67,6 @@ SAME_TABLE = {
     "quoted after a space": CLEAN.replace(",°Brix", ', "°Brix"').replace(",7", ', "7"'),
     "empty rows": CLEAN.replace("\nb", "\n\n  \n,,\nb") + ",,\n\n",
     "trailing separators": CLEAN.replace("\n", ",\n"),
-    "trailing separators below the header": CLEAN.replace("\n", ",\n").replace("mass,", "mass"),
     "title": "Harvest, by weight\n\n" + EUROPEAN,
     "padded title": "Harvest,,\n,,\n" + CLEAN,
     "export details": "Operator,Ann\nRuns,3\n" + CLEAN,
@@ -91,7 +90,7 @@ SAME_TABLE = {
 def assert_is_the_table(table, names=NAMES):
     assert table.names == names
     assert table.labels == [0]
-    assert table.spell(0) == LABELS
+    assert table.spell(0).to_pylist() == LABELS
     np.testing.assert_array_equal(table.numbers[1:], NUMBERS)
     assert table.types[1:] == ["number", "number"]
 
@@ -104,6 +103,20 @@ def test_every_form_gives_the_same_table(data):
 @pytest.mark.parametrize("header", [",°Brix,mass", '"°Brix","mass"'], ids=["pandas", "R"])
 def test_row_labels_need_no_heading(header):
     assert_is_the_table(read(CLEAN.replace("batch,°Brix,mass", header)), ["", *NAMES[1:]])
+
+
+def test_separators_may_trail_below_a_header_that_names_the_labels():
+    data = CLEAN.replace("\n", ",\n").replace("batch,°Brix,mass,", "Sample,°Brix,mass")
+    assert_is_the_table(read(data), ["Sample", *NAMES[1:]])
+
+
+def test_separators_may_trail_below_the_header_of_measurements():
+    assert read("a,b\n0.5,7,\n1.5,8,\n").numbers.tolist() == [[0.5, 1.5], [7, 8]]
+
+
+def test_dropping_the_last_column_does_not_hide_row_names():
+    table = read('"a","b"\n"p",5,7\n"q",3,8\n', drop_columns="3")
+    assert (table.names, table.numbers[1].tolist()) == (["", "a"], [5, 3])
 
 
 @pytest.mark.parametrize(
@@ -128,7 +141,7 @@ def test_features_in_rows():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_text_that_looks_unnatural_keeps_its_encoding(encoding):
-    assert read("a;b\nÉtÉ;1\n".encode(encoding)).spell(0) == ["ÉtÉ"]
+    assert read("a;b\nÉtÉ;1\n".encode(encoding)).spell(0).to_pylist() == ["ÉtÉ"]
 
 
 @pytest.mark.parametrize(("mark", "value"), [("comma", 1.234), ("point", 1234)])
@@ -180,7 +193,7 @@ def test_row_names_written_as_floats_are_still_row_names():
 
 
 def test_a_bar_in_every_label_is_no_separator():
-    assert read("gene|id,x\nA|1,5\nB|2,3\n").spell(0) == ["A|1", "B|2"]
+    assert read("gene|id,x\nA|1,5\nB|2,3\n").spell(0).to_pylist() == ["A|1", "B|2"]
 
 
 def test_spaces_between_thousands_do_not_cut_a_lone_column():
@@ -188,7 +201,7 @@ def test_spaces_between_thousands_do_not_cut_a_lone_column():
 
 
 def test_a_label_may_have_a_line_break():
-    assert read('a,x\n"one\ntwo",5\nthree,3\n').spell(0) == ["one two", "three"]
+    assert read('a,x\n"one\ntwo",5\nthree,3\n').spell(0).to_pylist() == ["one two", "three"]
 
 
 def test_every_level_of_a_pandas_index_is_a_label():
@@ -198,13 +211,55 @@ def test_every_level_of_a_pandas_index_is_a_label():
 
 def test_labels_are_found_anywhere_and_keep_their_spelling():
     table = read("x,Sample ID,\n5,007,a\n3,010,b\n")
-    assert [table.spell(column) for column in table.labels] == [["007", "010"], ["a", "b"]]
+    assert [table.spell(column).to_pylist() for column in table.labels] == [
+        ["007", "010"],
+        ["a", "b"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cells", "is_kept"),
+    [
+        (["5", "007", "5"], True),
+        (["5", " 00 ", "5"], True),
+        (["1.10"], True),
+        ([f"1.{lot}" for lot in range(1, 60)], True),
+        (["5", str(2**53 + 1)], True),
+        (["5", "70", "0", "0.5", "3.0"], False),
+        ([f"{value / 100:.2f}" for value in range(500, 560)], False),
+    ],
+)
+def test_numbers_that_may_be_codes_keep_their_spelling(cells, is_kept):
+    table = read("x,lot\n" + "".join(f"5,{cell}\n" for cell in cells))
+    assert (table.types[1], 1 in table.text) == ("number", is_kept)
+    assert not is_kept or table.spell(1).to_pylist() == [cell.strip() for cell in cells]
+
+
+@pytest.mark.parametrize("decimal", ["point", "comma"])
+def test_cells_of_every_kind_across_blocks(monkeypatch, decimal):
+    monkeypatch.setattr("pcr_service.tables.numbers._CELLS_PER_BLOCK", 70)
+    values = {"-1.5": -1.5, "+2": 2, ".5": 0.5, "5.": 5, "1E-3": 0.001, " 7 ": 7, "−3": -3}
+    values |= {"1,234.5": 1234.5, "Inf": np.inf, "-inf": -np.inf, "": np.nan, "N/A": np.nan}
+    words = ["s1", "1-2", "2024-01-31", "é", "5 kg", "e5", "info"]
+    rng = np.random.default_rng(0)
+    pools = [["-1.5", ""], list(values), [*values, *words], words]
+    columns = [rng.choice(pool, 200).tolist() for pool in pools]
+    data = "\n".join(map("\t".join, ["abcd", *zip(*columns, strict=True)]))
+    if decimal == "comma":
+        data = data.translate(str.maketrans(".,", ",."))
+
+    table = read(data, keep_odd_rows=True)
+
+    expected = [[values.get(cell, np.nan) for cell in column] for column in columns]
+    np.testing.assert_array_equal(table.numbers, expected)
+    first_word = next(row for row, cell in enumerate(columns[2]) if cell in words)
+    assert table.first_words == {2: first_word, 3: 0}
 
 
 def test_a_pandas_index_in_parquet_is_a_label():
     frame = pd.DataFrame({"x": [1.5, 2.5]}, index=pd.Index([2**60 + 1, 40], name="serial"))
     table = read(frame.to_parquet())
-    assert (table.labels, table.spell(0)) == ([0], [str(2**60 + 1), "40"])
+    assert (table.labels, table.spell(0).to_pylist()) == ([0], [str(2**60 + 1), "40"])
 
 
 def zipped(**members):
@@ -226,6 +281,9 @@ REFUSED = [
     ('x,a\n1,p\n2,"q\n3,r\n', "unreadable_file", "opens row 3, column 2"),
     ('a,x\n"p,1\n"q,2\nr,3', "unreadable_file", "opens row 2, column 1"),
     ("a,b\n1,5,\n2,7,\n3,4,\n", "ragged_rows", "a field shorter"),
+    ('"a","b"\n"p",5.5,\n"q",7.5,\n', "ragged_rows", 'begins with "p"'),
+    ("a\tb\n12\t5.5\t\n40\t7.5\t\n", "ragged_rows", 'begins with "12"'),
+    ("year,b\nr1,2001,\nr2,2001,\n", "ragged_rows", 'If "year" heads'),
     ("a,b\n0.5,5,1\n0.2,7,0\n", "unnamed_column", "row 2, column 3"),
     ("a\tb\n" + "293\t5\n3.449\t1\n" * 3, "ambiguous_decimal", '"3.449"'),
     (CLEAN.replace("mass\n", "mass\nTotal,9,9\n"), "not_a_sample", 'has "Total"'),
@@ -266,7 +324,10 @@ def test_a_level_may_be_called_average():
 
 
 def test_an_odd_row_can_be_kept():
-    assert read(CLEAN + "Total,9,9\n", keep_odd_rows=True).spell(0) == [*LABELS, "Total"]
+    assert read(CLEAN + "Total,9,9\n", keep_odd_rows=True).spell(0).to_pylist() == [
+        *LABELS,
+        "Total",
+    ]
 
 
 @pytest.mark.parametrize("form", ["clean", "xlsx", "parquet", "arrow file"])

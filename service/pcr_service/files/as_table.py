@@ -7,6 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pcr_core.linalg.arrays import Floats
 from pcr_service.files.parquet import (
@@ -17,9 +18,9 @@ from pcr_service.files.parquet import (
     read_batches,
 )
 from pcr_service.records.datasets import ColumnType
-from pcr_service.tables.columns import find_labels, is_headed_as_labels, type_of
-from pcr_service.tables.grid import TEXT
+from pcr_service.tables.columns import find_labels, is_headed_as_labels, types_of
 from pcr_service.tables.table import Places, Table
+from pcr_service.tables.text import TEXT, is_empty
 
 _HEAD_ROWS = 1_000
 _MOST_COUNTERS = 4  # each trip through R or pandas can put one more in front
@@ -85,33 +86,32 @@ def load_table(
     return Table(list(names), types, numbers, text, {}, labels, _FilePlaces.of(groups, n_rows))
 
 
-def _type_of(cells: list[str]) -> ColumnType:
-    is_word = np.array(list(map(bool, cells)))
-    return type_of(cells, np.zeros_like(is_word), is_word) if is_word.any() else "text"
+def _type_of(cells: pa.Array) -> ColumnType:
+    is_word = ~is_empty(cells)[None]
+    return types_of(cells, np.zeros_like(is_word), is_word)[0] if is_word.any() else "text"
 
 
 def _read(
     groups: Sequence[RowGroup], names: Sequence[str], spelt: Collection[str], n_rows: int
-) -> tuple[Floats, dict[str, list[str]]]:
+) -> tuple[Floats, dict[str, pa.Array]]:
     """The first `n_rows`. The numbers have a row for each name, which is NaN if it is `spelt`."""
     numbers = np.full((len(names), n_rows), np.nan)
     places = [place for place, name in enumerate(names) if name not in spelt]
     counted = [names[place] for place in places]
-    text: dict[str, list[str]] = {name: [] for name in spelt}
+    text: dict[str, list[pa.Array]] = {name: [] for name in spelt}
     start = 0
     for batch in read_batches(groups, names):
         count = min(batch.cells.num_rows, n_rows - start)
         numbers[places, start : start + count] = batch.numbers(counted)[:, :count]
-        for name, cells in text.items():
-            cells.extend(_spell(batch.cells[name][:count]))
+        for name, pieces in text.items():
+            pieces.append(_spell(batch.cells[name][:count]))
         if (start := start + count) == n_rows:
             break
-    return numbers, text
+    return numbers, {name: pa.concat_arrays(pieces) for name, pieces in text.items()}
 
 
-def _spell(cells: pa.Array) -> list[str]:
+def _spell(cells: pa.Array) -> pa.Array:
     try:
-        spellings = cells.cast(TEXT).to_pylist()
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, UnicodeError):  # lists, or raw bytes
-        return [f"<{cells.type}>"] * len(cells)
-    return [(cell or "").strip() for cell in spellings]
+        return pc.utf8_trim_whitespace(cells.cast(TEXT)).fill_null("")
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, or raw bytes
+        return pa.repeat(pa.scalar(f"<{cells.type}>", TEXT), len(cells))

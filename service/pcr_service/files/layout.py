@@ -1,7 +1,8 @@
 """The part that each column plays in a fit, and whether every file can play it."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -17,6 +18,7 @@ from pcr_service.tables.selection import ColumnChoice, choose_features, find_col
 from pcr_service.tables.table import Table
 
 _TEXT_OVERHEAD_BYTES = 80  # of a Python string in a list
+_FOLDER_KEY = re.compile(r"/([^/=]+)=([^/]*)(?=/)")
 _DATASET_FIELD = re.compile(
     r"\bdataset(?=\.(targets|features|exclude|factors)\b)|(?<=\] to )dataset"
 )
@@ -64,18 +66,18 @@ class Layout:
             for column in head.labels
             if column not in used and all(names[column] in other.names for other in distinct)
         ][:1]
-        spelt = (head.text.get(column, [""]) for column in {*factors, *taken, *labels})
+        spelt = (head.spell(column).to_pylist() for column in {*factors, *taken, *labels})
         return cls(
             features=[names[column] for column in features],
             targets=[names[column] for column in targets],
             types=types,
-            levels={names[column]: len(set(head.spell(column))) for column in factors},
+            levels={names[column]: len(head.spell(column).unique()) for column in factors},
             declared=[names[column] for column in declared & factors],
             label=names[labels[0]] if labels else None,
             text_bytes=sum(_TEXT_OVERHEAD_BYTES + max(map(len, cells)) for cells in spelt),
             notices=[
                 Notice(code=notice.code, message=reword(notice.message))
-                for notice in numbers_left_out(head, choice)
+                for notice in (*numbers_left_out(head, choice), *_keys_left_out(footers, choice))
             ],
         )
 
@@ -104,8 +106,21 @@ def reword(message: str) -> str:
     return _DATASET_FIELD.sub("files", message)
 
 
+def _keys_left_out(footers: Sequence[Footer], choice: ColumnChoice) -> Iterator[Notice]:
+    """Spark and pandas would make a column of the folders `site=north` and `site=south`."""
+    pairs = {pair for footer in footers for pair in _FOLDER_KEY.findall(footer.file.name)}
+    n_values = Counter(key for key, _ in pairs)
+    keys = [key for key in n_values if n_values[key] > 1 and key not in footers[0].columns.names]
+    if keys and choice.features is None:
+        yield Notice(
+            code="folder_keys_left_out",
+            message=f"The folders are named by {quote_some(sorted(keys))}, which the files do not "
+            "hold, so the fit does without. To fit on such a key, write it into the files.",
+        )
+
+
 def _not_numbers(head: Table, column: int, kind: pa.DataType) -> TableError:
-    cells = head.text[column]
+    cells = head.text[column].to_pylist()
     row = next((row for row, cell in enumerate(cells) if cell), 0)
     return TableError(
         "not_a_number",

@@ -41,7 +41,7 @@ def find_files(paths: Sequence[str], roots: Sequence[str]) -> list[File]:
                 field=_FIELD,
             )
         if PurePosixPath(files[0].name) != PurePosixPath(path):  # files may be named one by one
-            _refuse_iceberg_data(path, roots)
+            _refuse_part_of_table(path, roots)
         # A file that was read twice would be in the training and the test folds at once.
         for file in sorted(files, key=_natural_order):
             found.setdefault(file.address, file)
@@ -95,11 +95,16 @@ def _refusing_unreadable(path: Path) -> Iterator[None]:
 
 
 def _objects(url: str) -> Iterator[S3File]:
-    bucket, *prefix = PurePosixPath(url).parts[1:]
-    for file in list_objects(bucket, "/".join(prefix)):
-        below = "/".join(file.key.split("/")[len(prefix) :])
+    bucket, prefix = _bucket_and_prefix(url)
+    for file in list_objects(bucket, prefix):
+        below = file.key.removeprefix(prefix).lstrip("/")
         if _is_data(below, url) and file.size:  # an empty object stands for a folder
             yield file
+
+
+def _bucket_and_prefix(url: str) -> tuple[str, str]:
+    bucket, *prefix = PurePosixPath(url).parts[1:]
+    return bucket, "/".join(prefix)
 
 
 def _is_data(relative_path: str, folder: str) -> bool:
@@ -108,19 +113,20 @@ def _is_data(relative_path: str, folder: str) -> bool:
     return not any(part.startswith(("_", ".")) for part in relative_path.split("/"))
 
 
-def _refuse_iceberg_data(folder: str, roots: Sequence[str]) -> None:
-    """Iceberg's `data` looks like plain Parquet, because the log is in `metadata` beside it."""
-    for data in re.finditer(r"/data(?=/|$)", folder):
-        beside = f"{folder[: data.start()]}/metadata"
-        if not _is_under(beside if folder.startswith(S3) else os.path.realpath(beside), roots):
-            continue
-        if folder.startswith(S3):
-            bucket, *prefix = PurePosixPath(beside).parts[1:]
-            names = (file.key for file in list_objects(bucket, "/".join(prefix)))
-        else:
-            names = (path.name for path in Path(beside).glob("*.metadata.json*"))
-        for name in names:
-            _refuse_table_log(name, beside)
+def _refuse_part_of_table(folder: str, roots: Sequence[str]) -> None:
+    """A partition, or Iceberg's `data`, looks like plain Parquet, because the log is further up."""
+    for part in re.finditer(r"/(?:(data)|[^/=]+=[^/]*)(?=/|$)", folder):
+        for log in ["metadata"] if part[1] else ["_delta_log", ".hoodie"]:
+            for name in _names_in(f"{folder[: part.start()]}/{log}", roots):
+                _refuse_table_log(f"{log}/{name}", folder[: part.start()])
+
+
+def _names_in(folder: str, roots: Sequence[str]) -> Iterator[str]:
+    """None, if the folder is outside the roots."""
+    if folder.startswith(S3) and _is_under(folder, roots):
+        yield from (file.key for file in list_objects(*_bucket_and_prefix(folder)))
+    elif not folder.startswith(S3) and _is_under(os.path.realpath(folder), roots):
+        yield from (path.name for path in Path(folder).glob("*"))
 
 
 def _refuse_table_log(relative_path: str, folder: str) -> None:

@@ -5,8 +5,9 @@
     dataset-catalog/<id>.jsonl      the few facts that a listing shows
 
 The Parquet file has the table's columns in order, as doubles (NaN is missing) or as text. After
-them come each row's number in the uploaded file, and the spelling of each numeric label column.
-Its pages have checksums in place of a signature, which would keep other tools from opening it.
+them come each row's number in the uploaded file, and the spelling of numbers that are labels or
+may be codes. Its pages have checksums in place of a signature, which would keep other tools from
+opening it.
 """
 
 from typing import Literal
@@ -33,9 +34,15 @@ class _Notes(Record):
     types: list[ColumnType]
     first_words: dict[int, int]
     labels: list[int]
+    codes: tuple[int, ...] = ()
     file_columns: list[int]
     transposed: bool
     lettered: bool
+
+    @property
+    def spelled(self) -> list[int]:
+        """The columns of numbers that are stored as text too."""
+        return [c for c in (*self.labels, *self.codes) if self.types[c] == "number"]
 
 
 class DatasetStore(Shelf):
@@ -70,16 +77,17 @@ def _to_parquet(table: Table) -> memoryview:
         types=table.types,
         first_words=table.first_words,
         labels=table.labels,
+        codes=tuple(c for c in table.text.keys() - table.labels if table.types[c] == "number"),
         file_columns=places.columns.tolist(),
         transposed=places.transposed,
         lettered=places.lettered,
     )
-    spelled = _numeric_labels(notes)
+    numbers, n_rows, spelled = pa.array(table.numbers.ravel()), table.n_rows, notes.spelled
     arrays = [
-        pa.array(table.numbers[column] if kind == "number" else table.text[column])
+        numbers.slice(column * n_rows, n_rows) if kind == "number" else table.text[column]
         for column, kind in enumerate(table.types)
     ]
-    arrays += [pa.array(places.rows), *(pa.array(table.text[column]) for column in spelled)]
+    arrays += [pa.array(places.rows), *(table.text[column] for column in spelled)]
     names = [*table.names, "__file_row__", *(f"__spelling_{column}__" for column in spelled)]
     fields = [
         pa.field(name, array.type, nullable=False)
@@ -102,23 +110,21 @@ def _to_parquet(table: Table) -> memoryview:
 
 
 def _from_parquet(data: bytes) -> Table:
-    file = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
+    file = pq.ParquetFile(
+        pa.BufferReader(data), page_checksum_verification=True, binary_type=pa.large_binary()
+    )
     notes = _Notes.model_validate_json((file.metadata.metadata or {})[_NOTES_KEY])
-    stored, width = file.read(use_threads=False), len(notes.types)
+    stored, width = file.read(), len(notes.types)
     arrays = stored.columns
     numbers, text = np.empty((width, stored.num_rows)), {}
     for column, kind in enumerate(notes.types):
         if kind == "number":
             numbers[column] = arrays[column].to_numpy()
         else:
-            numbers[column], text[column] = np.nan, arrays[column].to_pylist()
-    for column, spelling in zip(_numeric_labels(notes), arrays[width + 1 :], strict=True):
-        text[column] = spelling.to_pylist()
+            numbers[column], text[column] = np.nan, arrays[column].combine_chunks()
+    for column, spelling in zip(notes.spelled, arrays[width + 1 :], strict=True):
+        text[column] = spelling.combine_chunks()
     rows, columns = arrays[width].to_numpy(), np.array(notes.file_columns)
     places = Places(rows, columns, notes.transposed, notes.lettered)
     names = stored.column_names[:width]
     return Table(names, notes.types, numbers, text, notes.first_words, notes.labels, places)
-
-
-def _numeric_labels(notes: _Notes) -> list[int]:
-    return [column for column in notes.labels if notes.types[column] == "number"]

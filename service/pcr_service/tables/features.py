@@ -2,16 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 
-from pcr_core.linalg.arrays import Floats, Indexes, Mask
+from pcr_core.linalg.arrays import Floats, Indexes, Mask, blocks
+from pcr_core.linalg.threads import parallel_map
 from pcr_service.errors import TableError, quote, quote_some
-from pcr_service.tables.names import NameIndex
-from pcr_service.tables.selection import find_columns
+from pcr_service.tables.names import NameIndex, as_number
 from pcr_service.tables.table import Table
+from pcr_service.tables.text import factorize, spell_numbers
 
 Factors = Mapping[str, Sequence[str]]
+
+_TILE_COLUMNS = 256
+_BOOLEANS = ["false", "true"]
 
 
 def indicator_names(factor: str, levels: Sequence[str]) -> dict[str, str]:
@@ -23,21 +28,21 @@ def read_features(
     table: Table, rows: Indexes, names: Sequence[str], factors: Factors, *, allow_missing: bool
 ) -> Floats:
     """The matrix of the features `names`: each a column of numbers, or one level of a factor."""
-    X = np.empty((len(rows), len(names)))
     factor_of = {
         name: factor
         for factor, levels in factors.items()
         for name in indicator_names(factor, levels).values()
     }
     plain: dict[int, int] = {}
-    indicators: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    indicators: defaultdict[tuple[str, int], dict[str, int]] = defaultdict(dict)
     absent: dict[str, None] = {}
     for feature, (name, column) in enumerate(zip(names, table.index.find_each(names), strict=True)):
-        factor = factor_of.get(name, name.partition("=")[0])
         if column is not None:
             plain[feature] = column
-        elif factor != name and table.index.find(factor) is not None:
-            indicators[factor][name[len(factor) + 1 :]] = feature
+            continue
+        factor = factor_of.get(name, name.partition("=")[0])
+        if factor != name and (column := table.index.find(factor)) is not None:
+            indicators[factor, column][name[len(factor) + 1 :]] = feature
         else:
             absent[factor_of.get(name, name)] = None
     if absent:
@@ -47,25 +52,46 @@ def read_features(
             f"It has {quote_some(table.names)}.",
         )
 
-    numbers = read_numbers(table, rows, list(plain.values()))
-    if not allow_missing:
-        _refuse_missing(table, rows, list(plain.values()), np.isnan(numbers))
-    if not indicators:
-        return numbers
-    X[:, list(plain)] = numbers
-    for factor, features in indicators.items():
-        levels = list(features)
-        X[:, list(features.values())] = _one_hot(
-            table, rows, factor, levels, factors.get(factor), allow_missing
-        )
+    _check_numbers(table, rows, list(plain.values()), allow_missing=allow_missing)
+    # Any column will do to hold an indicator's place.
+    X = _gather(table, rows, [plain.get(feature, 0) for feature in range(len(names))])
+    for (factor, column), features in indicators.items():
+        wanted = list(features)
+        codes, levels = _find_levels(table, rows, column, factors.get(factor), wanted)
+        if not allow_missing:
+            _refuse_missing(table, rows, [column], codes[:, None] < 0)
+        index = NameIndex(levels)
+        one_hot = codes[:, None] == [index.find(level) for level in wanted]
+        X[:, list(features.values())] = np.where(codes[:, None] < 0, np.nan, one_hot)
     return X
 
 
-def read_numbers(table: Table, rows: Indexes, columns: list[int]) -> Floats:
-    """One column for each of `columns`, with NaN where a value is missing."""
+def read_numbers(table: Table, columns: list[int]) -> Floats:
+    """Every row of `columns`, with NaN where a value is missing."""
+    rows = np.arange(table.n_rows)
+    _check_numbers(table, rows, columns, allow_missing=True)
+    return table.numbers[columns].T
+
+
+def _gather(table: Table, rows: Indexes, columns: list[int]) -> Floats:
+    """The table holds a column's numbers together, and the core wants a row's. Turn it by tiles."""
+    X, sources = np.empty((len(rows), len(columns))), np.array(columns)
+
+    def copy_tile(tile: tuple[slice, slice]) -> None:
+        some_rows, some_columns = rows[tile[0]], sources[tile[1]]
+        first, last = some_rows[[0, -1]]
+        X[tile] = table.numbers[some_columns, first : last + 1].T[some_rows - first]
+
+    width = max(1, min(len(columns), _TILE_COLUMNS))
+    tiles = product(blocks(len(rows), width), blocks(len(columns), len(rows), at_least=width))
+    parallel_map(copy_tile, list(tiles), 20 * X.size)
+    return X
+
+
+def _check_numbers(table: Table, rows: Indexes, columns: list[int], *, allow_missing: bool) -> None:
     for column in columns:
         if (row := table.first_words.get(column)) is not None:
-            word = table.text[column][row]
+            word = table.text[column][row].as_py()
             raise TableError(
                 "not_a_number",
                 f"Expected a number at {table.cell(row, column)}, got {quote(word)}. Mend the "
@@ -73,54 +99,60 @@ def read_numbers(table: Table, rows: Indexes, columns: list[int]) -> Floats:
                 f"{table.places.option_to_drop_row(row)}. In a fit, dataset.exclude leaves a "
                 "column out, and dataset.factors takes its cells for categories.",
             )
-    numbers = np.ascontiguousarray(table.numbers[columns].T)
-    numbers = numbers if len(rows) == table.n_rows else numbers[rows]
+    is_faulty = np.isinf(table.numbers) if allow_missing else ~np.isfinite(table.numbers)
+    faulty = set(np.flatnonzero(is_faulty.any(axis=1)).tolist())
+    doubtful = [column for column in columns if column in faulty]
+    numbers = _gather(table, rows, doubtful)
     if (is_infinite := np.isinf(numbers)).any():
         row, place = np.argwhere(is_infinite)[0]
         raise TableError(
             "not_finite",
-            f"The number at {table.cell(rows[row], columns[place])} is infinite. Mend the cell, "
+            f"The number at {table.cell(rows[row], doubtful[place])} is infinite. Mend the cell, "
             f"or send the file with {table.places.option_to_drop_row(rows[row])}.",
         )
-    return numbers
+    if not allow_missing:
+        _refuse_missing(table, rows, doubtful, np.isnan(numbers))
 
 
-def _one_hot(
-    table: Table,
-    rows: Indexes,
-    factor: str,
-    wanted: list[str],
-    known: Sequence[str] | None,
-    allow_missing: bool,
-) -> Floats:
-    [column] = find_columns(table, [factor], "dataset")
-    every_cell = table.spell(column)
-    cells = [every_cell[row] for row in rows.tolist()]
-    levels = _levels_implied_by(wanted, cells) if known is None else known
+def _find_levels(
+    table: Table, rows: Indexes, column: int, known: Sequence[str] | None, wanted: list[str]
+) -> tuple[Indexes, Sequence[str]]:
+    """Each row's place among the factor's levels, or -1 if it has none; and those levels."""
+    # A model fitted on JSON or on a stream knows only the levels that its features are named for.
+    levels = known or (_BOOLEANS if len(wanted) == 1 and wanted[0].lower() in _BOOLEANS else wanted)
     index = NameIndex(levels)
     # A fit keeps `Aa` apart from `AA`, so a prediction must too.
     find = index.find if known is None else index.find_same_value
-    codes = {cell: find(cell) if cell else -1 for cell in dict.fromkeys(cells)}
-    for cell, code in codes.items():
-        if code is None:
-            raise TableError(
-                "unknown_level",
-                f"The level {quote(cell)} at {table.cell(rows[cells.index(cell)], column)} is new "
-                f"to the model, which knows {quote_some(levels)}. Mend the cell, or fit again "
-                "with samples of that level.",
-            )
-    coded = np.array([codes[cell] for cell in cells])[:, None]
-    if not allow_missing:
-        _refuse_missing(table, rows, [column], coded < 0)
-    return np.where(coded < 0, np.nan, coded == [index.find(level) for level in wanted])
+    cells, codes = factorize(table.spell(column).take(rows))
+    places = []
+    for code, cell in enumerate(cells.to_pylist()):
+        if (place := find(cell) if cell else -1) is None:
+            row = rows[(codes == code).argmax()]
+            if column not in table.first_words and all(map(as_number, levels)):
+                # Among numbers, NA is a gap and 1,200.0 is 1200.
+                value = spell_numbers(table.numbers[column, row : row + 1])[0].as_py()
+                place = find(value) if value else -1
+            if place is None:
+                raise _unknown_level(table, row, column, levels, is_named_only=known is None)
+        places.append(place)
+    return np.array(places)[codes], levels
 
 
-def _levels_implied_by(wanted: list[str], cells: list[str]) -> list[str]:
-    """A model fitted on JSON knows only feature names. A lone `a=x` implies one other level."""
-    if len(wanted) > 1:
-        return wanted
-    index = NameIndex(wanted)
-    return wanted + [cell for cell in cells if cell and index.find(cell) is None][:1]
+def _unknown_level(
+    table: Table, row: int, column: int, levels: Sequence[str], *, is_named_only: bool
+) -> TableError:
+    remedy = "fit again with samples of that level"
+    if is_named_only:
+        feature = quote(f"{table.names[column]}={levels[0]}")
+        remedy = (
+            "fit again from a dataset: feature_names do not say which other levels a fit saw. If "
+            f"it saw this one, you can send features such as {feature} as columns of 0 and 1"
+        )
+    return TableError(
+        "unknown_level",
+        f"The level {quote(table.spell(column)[row].as_py())} at {table.cell(row, column)} is new "
+        f"to the model, which knows {quote_some(levels)}. Mend the cell, or {remedy}.",
+    )
 
 
 def _refuse_missing(table: Table, rows: Indexes, columns: list[int], is_missing: Mask) -> None:

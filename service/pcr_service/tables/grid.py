@@ -1,6 +1,5 @@
 """A file's cells, before anything is known of headers or types. Every format is read into this."""
 
-import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +8,7 @@ import pyarrow.compute as pc
 
 from pcr_core.linalg.arrays import Floats, Indexes, Mask
 from pcr_service.records.datasets import FileFormat
-
-TEXT = pa.large_string()
+from pcr_service.tables.text import is_empty, spell_numbers, tidy
 
 
 @dataclass(frozen=True)
@@ -48,46 +46,13 @@ class Grid:
         return np.asarray(columns, dtype=np.intp) * self.n_rows + rows
 
     def is_filled(self, cells: Indexes) -> Mask:
-        lengths = pc.binary_length(pc.utf8_trim_whitespace(self.text.take(cells.ravel())))
-        filled = to_mask(pc.greater(lengths, 0)).reshape(cells.shape)
+        trimmed = pc.utf8_trim_whitespace(self.text.take(cells.ravel()))
+        filled = ~is_empty(trimmed).reshape(cells.shape)
         return filled if self.numbers is None else filled | ~np.isnan(self.numbers[cells])
 
-    def spell(self, cells: Indexes) -> list[str]:
-        """The cells as the user sees them."""
-        raw = self.text.take(cells).to_pylist()
-        tidied = {text: _tidy(text or "") for text in set(raw)}  # equal cells share one string
-        spelled = [tidied[text] for text in raw]
+    def spell(self, cells: Indexes) -> pa.Array:
+        """The cells as the user sees them, in one flat array."""
+        text = tidy(self.text.take(cells.ravel()))
         if self.numbers is None:
-            return spelled
-        numbers = self.numbers[cells].tolist()
-        return [text or spell_number(number) for text, number in zip(spelled, numbers, strict=True)]
-
-
-def spell_number(number: float) -> str:
-    return "" if number != number else repr(number).removesuffix(".0")
-
-
-def to_mask(booleans: pa.Array) -> Mask:
-    """Null counts as false."""
-    booleans = booleans.fill_null(False)
-    # Several times faster than `to_numpy`.
-    bits = np.unpackbits(np.frombuffer(booleans.buffers()[1] or b"", np.uint8), bitorder="little")
-    return bits[booleans.offset : booleans.offset + len(booleans)].view(bool)
-
-
-def is_present(cells: pa.Array) -> Mask:
-    return to_mask(cells.is_valid())
-
-
-def only(text: pa.Array, wanted: Mask) -> pa.Array:
-    """The same text, not copied, with null in every other cell."""
-    validity = np.packbits(wanted & is_present(text), bitorder="little")
-    return pa.Array.from_buffers(TEXT, len(text), [pa.py_buffer(validity), *text.buffers()[1:]])
-
-
-def _tidy(text: str) -> str:
-    """Undo the differences that cannot be seen: padding, kinds of space, decomposed accents."""
-    text = " ".join(text.replace("\0", "").split())
-    if len(text) > 1 and text[0] == text[-1] == '"':  # after `, ` a parser sees no quotation
-        text = text[1:-1].strip()
-    return unicodedata.normalize("NFC", text)
+            return text.fill_null("")
+        return pc.coalesce(text, spell_numbers(self.numbers[cells.ravel()]))

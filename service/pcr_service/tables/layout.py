@@ -1,16 +1,16 @@
 """Where in a grid the table is: the one thing that no parsing library finds out."""
 
-import re
-
 import numpy as np
+import pyarrow as pa
 
 from pcr_core.linalg.arrays import Indexes
 from pcr_service.errors import TableError, quote
-from pcr_service.tables.columns import is_label_heading
+from pcr_service.tables.columns import is_headed_as_labels
 from pcr_service.tables.grid import Grid
+from pcr_service.tables.text import matches
 
-_NUMBER = re.compile(r"[-+−]?[\d.,]+([eE][-+]?\d+)?")
-_FRACTION = re.compile(r"[-+−]?\d*[.,]0*[1-9]\d*")
+_NUMBER = r"^[-+−]?[\d.,]+([eE][-+]?\d+)?$"
+_FRACTION = r"^[-+−]?\d*[.,]0*[1-9]\d*$"
 _ROWS_SEARCHED = 200
 _CELLS_SEARCHED = 500_000
 
@@ -26,31 +26,22 @@ def find_header(grid: Grid, rows: Indexes, columns: Indexes) -> int:
     counts += (counts > 0) & ~filled[:, first_column]
     fullest = int(rows[counts.argmax()])
     # In a narrow table, "Operator,Ann" is half a row too. Only a header is all words.
-    if not any(map(_NUMBER.fullmatch, grid.spell(grid.cells(fullest, columns)))):
+    if not matches(grid.spell(grid.cells(fullest, columns)), _NUMBER).any():
         return fullest
     return int(rows[(2 * counts > counts.max()).argmax()])
 
 
-def read_header(grid: Grid, header: int, rows: Indexes, last_column: int) -> list[str]:
-    """A heading for each column of the grid, given the data's `rows` and last filled column."""
-    headings = grid.spell(grid.cells(header, np.arange(grid.n_columns)))
+def read_header(grid: Grid, header: int, rows: Indexes) -> list[str]:
+    """A heading for each column of the grid, given the `rows` of the data."""
+    headings: list[str] = grid.spell(grid.cells(header, np.arange(grid.n_columns))).to_pylist()
     if grid.row_lengths is None:
         return headings
     lengths = grid.row_lengths[rows]
-    if np.median(lengths) == grid.row_lengths[header] + 1:
-        # Either R wrote no field above its row names, or each row has a field too many at its end.
-        first = grid.spell(grid.cells(rows, 0))
-        if not headings[last_column] and _could_be_row_names(first):
-            headings = ["", *headings[:-1]]
-        elif _counts_from_one(first) and not is_label_heading(headings[0]):
-            raise TableError(
-                "ragged_rows",
-                f"The header in row {header + 1} is a field shorter than the rows, which end in an "
-                f"empty one. If {quote(headings[0])} heads the column 1, 2, 3, …, end the header "
-                "with a separator. If those are row names, start it with one.",
-            )
+    is_header_short = np.median(lengths) == grid.row_lengths[header] + 1
+    if is_header_short and _has_row_names(grid, header, rows, headings):
+        headings = ["", *headings[:-1]]
 
-    width = max((column + 1 for column, heading in enumerate(headings) if heading), default=0)
+    width = _width(headings)
     if (is_short := lengths < width).any():
         row = rows[is_short.argmax()]
         raise TableError(
@@ -62,10 +53,30 @@ def read_header(grid: Grid, header: int, rows: Indexes, last_column: int) -> lis
     return headings
 
 
-def _could_be_row_names(cells: list[str]) -> bool:
+def _has_row_names(grid: Grid, header: int, rows: Indexes, headings: list[str]) -> bool:
+    """Either R wrote no field above its row names, or each row has a field too many at its end."""
+    first, second = (grid.spell(grid.cells(rows, column)) for column in (0, 1))
+    if _are_fractions(first):
+        return False
+    if grid.is_filled(grid.cells(rows, np.c_[_width(headings) : grid.n_columns])).any():
+        return True
+    # A heading such as `Sample` belongs above the first column, unless it suits the second too.
+    is_headed = is_headed_as_labels(headings[0], np.empty(0), is_first=True, is_text=False)
+    if len(first.unique()) == len(first) and not (is_headed and _are_fractions(second)):
+        raise TableError(
+            "ragged_rows",
+            f"The header in row {header + 1} is a field shorter than the rows, which end in an "
+            f"empty one. If {quote(headings[0])} heads the column that begins with "
+            f"{quote(first[0].as_py())}, end the header with a separator. If those are row names, "
+            "as R writes them, start it with one.",
+        )
+    return False
+
+
+def _are_fractions(cells: pa.Array) -> bool:
     """R numbers repeated names as 7, 7.1, 7.2, so a few fractions are no sign of a measurement."""
-    return 2 * sum(_FRACTION.fullmatch(cell) is not None for cell in cells) <= len(cells)
+    return bool(2 * matches(cells, _FRACTION).sum() > len(cells))
 
 
-def _counts_from_one(cells: list[str]) -> bool:
-    return len(cells) > 2 and all(cell == str(row) for row, cell in enumerate(cells, 1))
+def _width(headings: list[str]) -> int:
+    return max((column + 1 for column, heading in enumerate(headings) if heading), default=0)

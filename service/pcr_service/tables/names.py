@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 
 _GAPS = re.compile(r"(?<!\d)[\s_]+|[\s_]++(?!\d)")  # but not between digits: x1_2 is not x12
+_EXACT_DIGITS = 15  # as floats, longer serial numbers would be equal to their neighbours
 
 
 class NameIndex:
@@ -23,7 +24,7 @@ class NameIndex:
 
     def find_same_value(self, name: str) -> int | None:
         """Only a number's form may differ, as when a spreadsheet has saved 01 as 1."""
-        return self._exact.get(name) if _as_number(name) is None else self.find(name)
+        return self._exact.get(name) if as_number(name) is None else self.find(name)
 
     def find_each(self, names: Sequence[str]) -> list[int | None]:
         """As `find`, but if `T` and `t` are both wanted, one cannot stand in for the other."""
@@ -43,10 +44,12 @@ class NameIndex:
 
 def _essence(name: str) -> str:
     name = unicodedata.normalize("NFKC", name).casefold()
-    return _as_number(name) or _GAPS.sub("", name)
+    return as_number(name) or _GAPS.sub("", name)
 
 
-def _as_number(name: str) -> str | None:
+def as_number(name: str) -> str | None:
+    if name.isdecimal() and len(name) > _EXACT_DIGITS:
+        return name
     if "_" not in name:  # Python would read 1_2 as twelve
         with suppress(ValueError):
             return repr(float(name.replace(",", ".")))

@@ -1,84 +1,121 @@
 """Which cells are numbers, and their values, however the file spells them."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-import joblib
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pcr_core.linalg.arrays import Floats, Mask
+from pcr_core.linalg.threads import parallel_map
 from pcr_service.records.datasets import DecimalMark
-from pcr_service.tables.grid import TEXT, Grid, is_present, only, to_mask
+from pcr_service.tables.grid import Grid
 from pcr_service.tables.notation import find_decimal_mark, plain_numbers, with_points
 from pcr_service.tables.options import ReadOptions
+from pcr_service.tables.text import (
+    LARGEST_EXACT_INTEGER,
+    TEXT,
+    Bytes,
+    bytes_at,
+    is_empty,
+    only,
+    to_mask,
+)
 
 MISSING_SPELLINGS = (
     *("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none"),
     *("-", "--", ".", "..", "...", ":", "?"),
 )
 
-_CELLS_PER_BLOCK = 2**16  # one odd cell sends its whole block down the slow path
+_CELLS_PER_BLOCK = 2**17  # a cell such as 1,200 or 2024-01-31 sends its block down the slow path
+_CELLS_TRIED_FIRST = 64
 
 
-@dataclass(frozen=True)
-class Cells:
-    """Three arrays of one shape."""
+class Cells(NamedTuple):
+    """Arrays of one shape."""
 
     numbers: Floats
     """NaN where a cell is no number."""
     is_word: Mask
     """It is neither a number, nor blank, nor a spelling of "missing"."""
     is_blank: Mask
+    has_spare_digits: Mask
+    """It is a number with digits that its value does not keep, as 007 and 1.10 are."""
 
     def map(self, rearrange: Callable[[NDArray[Any]], NDArray[Any]]) -> "Cells":
-        return Cells(rearrange(self.numbers), rearrange(self.is_word), rearrange(self.is_blank))
+        return Cells(*map(rearrange, self))
 
 
 def read_cells(grid: Grid, is_data: Mask, options: ReadOptions) -> tuple[Cells, DecimalMark]:
     """Read the cells that are marked in `is_data`, which has a row for each column of the grid."""
-    text = only(grid.text, is_data.ravel())
+    is_wanted = is_data.ravel()
+    text = only(grid.text, is_wanted)
     decimal = options.decimal or find_decimal_mark(grid, text)
     missing = pa.array([*MISSING_SPELLINGS, (options.missing or "").strip().lower()], TEXT)
-    numbers, is_word, is_blank = np.empty(len(text)), *np.zeros((2, len(text)), dtype=bool)
+    cells = Cells(np.empty(len(text)), *np.empty((3, len(text)), dtype=bool))
 
     def read_block(start: int) -> None:
         cut = slice(start, start + _CELLS_PER_BLOCK)
-        numbers[cut], is_word[cut], is_blank[cut] = _parse(text[cut], decimal, missing)
+        block = _parse(text[cut], decimal, missing)
+        if grid.numbers is not None:
+            is_typed = ~np.isnan(grid.numbers[cut]) & is_wanted[cut]
+            np.copyto(block.numbers, grid.numbers[cut], where=is_typed)
+            block.is_blank[is_typed] = False
+        for whole, part in zip(cells, block, strict=True):
+            whole[cut] = part
 
-    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
-        list(pool.map(read_block, range(0, len(text), _CELLS_PER_BLOCK)))
-
-    if grid.numbers is not None:
-        is_typed = ~np.isnan(grid.numbers) & is_data.ravel()
-        np.copyto(numbers, grid.numbers, where=is_typed)
-        is_blank &= ~is_typed
+    parallel_map(read_block, range(0, len(text), _CELLS_PER_BLOCK))
     with suppress(ValueError):  # a code such as -999 is missing however it is written
-        numbers[numbers == float((options.missing or "").replace(",", "."))] = np.nan
-    return Cells(numbers, is_word, is_blank).map(lambda flat: flat.reshape(is_data.shape)), decimal
+        code = float((options.missing or "").replace(",", "."))
+        cells.numbers[cells.numbers == code] = np.nan
+    return cells.map(lambda flat: flat.reshape(is_data.shape)), decimal
 
 
-def _parse(text: pa.Array, decimal: DecimalMark, missing: pa.Array) -> tuple[Floats, Mask, Mask]:
-    with suppress(pa.ArrowInvalid):  # most blocks hold nothing but plain numbers
-        numbers = _to_floats(with_points(text, decimal))
-        return numbers, np.zeros(len(text), dtype=bool), ~is_present(text)
+def _parse(text: pa.Array, decimal: DecimalMark, missing: pa.Array) -> Cells:
+    """Most cells are empty, or bare numbers. Only the others are trimmed and looked up."""
+    is_blank = is_empty(text)
+    if is_blank.all():
+        return Cells(np.full(len(text), np.nan), ~is_blank, is_blank, ~is_blank)
+    first, second, last = bytes_at(text, 0, 1, -1)
+    is_bare = _is_among(first, "+", "9") & _is_among(last, "0", "9")
+    numbers, is_word = _to_floats(only(text, is_bare), decimal), np.zeros_like(is_blank)
+    has_spare_digits = _has_spare_digits(numbers, first, second, last)
 
-    text = pc.utf8_trim(pc.utf8_trim_whitespace(text), '"')
-    is_blank = ~to_mask(pc.not_equal(text, ""))
-    is_absent = is_blank | to_mask(pc.is_in(pc.ascii_lower(text), missing))
-    text = with_points(only(text, ~is_absent), decimal)
+    if len(others := np.flatnonzero(np.isnan(numbers) & ~is_blank)):
+        text = pc.ascii_lower(pc.utf8_trim(pc.utf8_trim_whitespace(text.take(others)), '"'))
+        first, second, last = bytes_at(text, 0, 1, -1)
+        is_blank[others] = is_empty(text)
+        is_filled = ~(is_blank[others] | to_mask(pc.is_in(text, missing)))
+        may_be_number = ~_is_among(first, "a", "z") | to_mask(pc.starts_with(text, "inf"))
+        numbers[others] = values = _to_floats(only(text, is_filled & may_be_number), decimal)
+        is_word[others] = is_filled & np.isnan(values)
+        has_spare_digits[others] = _has_spare_digits(values, first, second, last)
+    return Cells(numbers, is_word, is_blank, has_spare_digits)
+
+
+def _to_floats(text: pa.Array, decimal: DecimalMark) -> Floats:
+    text = with_points(text, decimal)
     try:
-        numbers = _to_floats(text)
+        # A cast goes on after a fault, and words each one, so it is slow to fail.
+        text[:_CELLS_TRIED_FIRST].cast(pa.float64())
+        numbers = text.cast(pa.float64())
     except pa.ArrowInvalid:
-        numbers = _to_floats(plain_numbers(text))
-    return numbers, np.isnan(numbers) & ~is_absent, is_blank
+        numbers = plain_numbers(text).cast(pa.float64())
+    floats: Floats = numbers.fill_null(np.nan).to_numpy(zero_copy_only=False, writable=True)
+    return floats
 
 
-def _to_floats(text: pa.Array) -> Floats:
-    numbers: Floats = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return numbers
+def _has_spare_digits(numbers: Floats, first: Bytes, second: Bytes, last: Bytes) -> Mask:
+    """Given those bytes of each number's text."""
+    leads = (first == ord("0")) & _is_among(second, "0", "9")
+    trails = (last == ord("0")) & (numbers > np.floor(numbers))
+    trails[trails] = numbers[trails] == numbers[trails].round(2)  # 0.318470 is nobody's code
+    has_spare: Mask = leads | trails | (np.abs(numbers) >= LARGEST_EXACT_INTEGER)
+    return has_spare
+
+
+def _is_among(characters: Bytes, first: str, last: str) -> Mask:
+    return (characters >= ord(first)) & (characters <= ord(last))

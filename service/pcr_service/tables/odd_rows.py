@@ -7,16 +7,18 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow.compute as pc
 
 from pcr_core.linalg.arrays import Floats, Indexes
 from pcr_service.errors import TableError, quote
 from pcr_service.tables.columns import DATE
 from pcr_service.tables.numbers import Cells
 from pcr_service.tables.table import Table
+from pcr_service.tables.text import matches, to_mask
 
 _SUMMARY = r"(grand )?totals?|sum|summe|gesamt|mean|average|median|std\.? ?(dev)?"
-_ANY_SUMMARY = re.compile(rf"({_SUMMARY}):?", re.IGNORECASE)
-_LAST_SUMMARY = re.compile(rf"({_SUMMARY}|sd|min|max):?", re.IGNORECASE)  # SD is also a state
+_ANY_SUMMARY = rf"(?i)^({_SUMMARY}):?$"
+_LAST_SUMMARY = rf"(?i)^({_SUMMARY}|sd|min|max):?$"  # SD is also a state
 _COLUMNS_SUMMED = 50
 
 
@@ -64,7 +66,7 @@ def _units_without_words(cells: Cells, numeric: Indexes) -> Iterator[tuple[int, 
 def _ends_without_dates(table: Table) -> Iterator[tuple[int, str]]:
     if table.types[0] == "date":
         for row in (0, table.n_rows - 1):
-            if (cell := table.text[0][row]) and not DATE.fullmatch(cell):
+            if (cell := table.text[0][row].as_py()) and not re.match(DATE, cell):
                 yield row, f"it has {_show(table, row, 0)}, where others have dates"
 
 
@@ -72,12 +74,12 @@ def _totals(table: Table, numeric: Indexes) -> Iterator[tuple[int, str]]:
     last = table.n_rows - 1
     for column in table.text.keys() & {0, *table.labels}:  # elsewhere, "Average" may be a level
         cells = table.text[column]
-        if last and _LAST_SUMMARY.fullmatch(cells[last]) and cells.count(cells[last]) == 1:
+        is_alone = to_mask(pc.equal(cells, cells[last])).sum() == 1
+        if last and is_alone and re.match(_LAST_SUMMARY, cells[last].as_py()):
             yield last, f"it has {_show(table, last, column)}"
-        if column in table.labels and (
-            cell := next(filter(_ANY_SUMMARY.fullmatch, cells[:last]), None)
-        ):
-            yield cells.index(cell), f"it has {_show(table, cells.index(cell), column)}"
+        if column in table.labels:
+            for row in np.flatnonzero(matches(cells[:last], _ANY_SUMMARY))[:1].tolist():
+                yield row, f"it has {_show(table, row, column)}"
     columns = [table.numbers[column] for column in numeric[:_COLUMNS_SUMMED]]
     with np.errstate(all="ignore"):  # infinities are refused later, by place
         n_agreeing = sum(map(_ends_with_its_sum, columns))
@@ -91,4 +93,4 @@ def _ends_with_its_sum(numbers: Floats) -> bool:
 
 
 def _show(table: Table, row: int, column: int) -> str:
-    return f"{quote(table.text[column][row])} in {table.places.column(column)}"
+    return f"{quote(table.text[column][row].as_py())} in {table.places.column(column)}"

@@ -5,11 +5,12 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from pcr_core.linalg.arrays import Indexes
 from pcr_service.errors import TableError, quote
 from pcr_service.records.datasets import ColumnType, Reading
-from pcr_service.tables.columns import find_labels, type_of
+from pcr_service.tables.columns import find_codes, find_labels, types_of
 from pcr_service.tables.formats import read_grid
 from pcr_service.tables.grid import Grid
 from pcr_service.tables.layout import find_header, read_header
@@ -18,6 +19,7 @@ from pcr_service.tables.numbers import Cells, read_cells
 from pcr_service.tables.odd_rows import refuse_odd_rows
 from pcr_service.tables.options import Limits, ReadOptions, kept
 from pcr_service.tables.table import Places, Table
+from pcr_service.tables.text import TEXT
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ class _Body:
 
     names: list[str]
     cells: Cells
-    spell: Callable[[int], list[str]]
+    spell: Callable[[Indexes], pa.Array]
+    """The cells of some columns, given in ascending order, end to end."""
     places: Places
 
 
@@ -60,15 +63,13 @@ def read_table(
             "The file has no data under its header. If you sent it with curl -d, which removes "
             "line ends, use --data-binary @FILE.",
         )
-    headings = read_header(grid, header, rows, int(np.flatnonzero(has_cells)[-1]))
+    headings = read_header(grid, header, rows)
     columns = np.flatnonzero(is_kept_column & (has_cells | np.array(list(map(bool, headings)))))
 
     cut_out = _samples_in_columns if options.features_in == "rows" else _samples_in_rows
     body = cut_out(grid, cells, headings, rows, columns)
     limits.check_shape(len(body.places.rows), len(body.names))
-    as_text = _find(body.names, needs.text) if needs else []
-    needed = _find(body.names, needs.numbers) if needs else []
-    needed = needed or list(range(len(body.names)))
+    needed, as_text = _columns_to_keep(body, needs)
     _refuse_unnamed_columns(body)
     _refuse_repeated_names(body, {*needed, *as_text})
     table = _typed(body, grid.n_index_columns, as_text)
@@ -89,7 +90,7 @@ def _samples_in_rows(
     return _Body(
         [headings[column] for column in columns.tolist()],
         cells.map(lambda array: array[_run(columns)][:, _run(rows)]),
-        lambda column: grid.spell(grid.cells(rows, columns[column])),
+        lambda some: grid.spell(grid.cells(rows, columns[some, None])),
         Places(rows + grid.first_row_number, columns + 1, False, grid.format == "xlsx"),
     )
 
@@ -102,15 +103,15 @@ def _samples_in_columns(
         raise TableError("empty_table", "The file has a column of names, but none of samples.")
     samples, lines = columns[1:], np.r_[rows[0] - 1, rows]  # no line above the first has data
 
-    def spell(column: int) -> list[str]:
-        if column == 0:
-            return [headings[sample] for sample in samples.tolist()]
-        return grid.spell(grid.cells(lines[column], samples))
+    def spell(some: Indexes) -> pa.Array:
+        labels = [headings[sample] for sample in samples.tolist()] if 0 in some else []
+        others = grid.spell(grid.cells(lines[some[some > 0], None], samples))
+        return pa.concat_arrays([pa.array(labels, TEXT), others])
 
     turned = cells.map(lambda array: array[_run(samples)][:, _run(lines)].T.copy())
     turned.is_word[0] = True
     return _Body(
-        ["", *grid.spell(grid.cells(rows, columns[0]))],
+        ["", *grid.spell(grid.cells(rows, columns[0])).to_pylist()],
         turned,
         spell,
         Places(samples + 1, lines + grid.first_row_number, True, grid.format == "xlsx"),
@@ -123,8 +124,17 @@ def _run(indexes: Indexes) -> Indexes | slice:
     return slice(first, last + 1) if last - first + 1 == len(indexes) else indexes
 
 
-def _find(names: list[str], wanted: Sequence[str]) -> list[int]:
-    return sorted({column for column in map(NameIndex(names).find, wanted) if column is not None})
+def _columns_to_keep(body: _Body, needs: Needs | None) -> tuple[list[int], list[int]]:
+    """Those that must be sound, and those that keep their spelling even if they hold numbers."""
+    every_column = list(range(len(body.names)))
+    if needs is None:
+        return every_column, find_codes(body.cells.numbers, body.cells.has_spare_digits)
+    index = NameIndex(body.names)
+    numbers, text = (
+        sorted({column for column in map(index.find, names) if column is not None})
+        for names in (needs.numbers, needs.text)
+    )
+    return numbers or every_column, text
 
 
 def _refuse_unnamed_columns(body: _Body) -> None:
@@ -160,15 +170,21 @@ def _refuse_repeated_names(body: _Body, needed: Collection[int]) -> None:
 
 def _typed(body: _Body, n_index_columns: int, as_text: Collection[int]) -> Table:
     numbers, is_word = body.cells.numbers, body.cells.is_word
-    is_number = ~np.isnan(numbers)
+    is_number, has_words = ~np.isnan(numbers), is_word.any(axis=1)
     types: list[ColumnType] = ["number"] * len(body.names)
-    text, first_words = {}, {}
-    for column in np.flatnonzero(is_word.any(axis=1) | ~is_number.any(axis=1)).tolist():
-        text[column] = body.spell(column)
-        types[column] = type_of(text[column], is_number[column], is_word[column])
-        if is_word[column].any():
-            first_words[column] = int(is_word[column].argmax())
+    text: dict[int, pa.Array] = {}
+
+    def keep_text(columns: Indexes) -> pa.Array:
+        cells, n_rows = body.spell(columns), numbers.shape[1]
+        text.update((c, cells.slice(n * n_rows, n_rows)) for n, c in enumerate(columns.tolist()))
+        return cells
+
+    if len(others := np.flatnonzero(has_words | ~is_number.any(axis=1))):
+        found = types_of(keep_text(others), is_number[others], is_word[others])
+        for column, kind in zip(others.tolist(), found, strict=True):
+            types[column] = kind
     labels = find_labels(body.names, types, numbers, text, range(n_index_columns))
-    for column in {*labels, *as_text} - text.keys():
-        text[column] = body.spell(column)  # 007 stays 007
+    if spelt := sorted({*labels, *as_text} - text.keys()):
+        keep_text(np.array(spelt))  # 007 stays 007
+    first_words = {c: int(is_word[c].argmax()) for c in np.flatnonzero(has_words).tolist()}
     return Table(body.names, types, numbers, text, first_words, labels, body.places)

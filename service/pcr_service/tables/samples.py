@@ -1,6 +1,7 @@
 """The rows that the core is given from a table: to fit, to predict or to evaluate."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from pcr_service.errors import TableError, quote, quote_some
 from pcr_service.records.models import Encoding, Notice
 from pcr_service.tables.columns import is_label_heading
 from pcr_service.tables.features import indicator_names, read_features, read_numbers
+from pcr_service.tables.names import as_number
 from pcr_service.tables.numbers import MISSING_SPELLINGS
 from pcr_service.tables.options import Limits
 from pcr_service.tables.reading import Needs
@@ -37,12 +39,11 @@ class Samples:
     feature_names: Sequence[str]
     label_column: int | None
 
-    def spell(self, column: int) -> list[str]:
-        cells = self.table.spell(column)
-        return [cells[row] for row in self.rows.tolist()]
-
     def labels(self) -> list[str] | None:
-        return None if self.label_column is None else self.spell(self.label_column)
+        if self.label_column is None:
+            return None
+        labels: list[str] = self.table.spell(self.label_column).take(self.rows).to_pylist()
+        return labels
 
     def labels_or_places(self) -> list[str]:
         labels = self.labels() or [""] * len(self.rows)
@@ -75,7 +76,7 @@ class Outcomes:
 
 def read_outcomes(table: Table, names: Sequence[str]) -> Outcomes:
     columns = find_columns(table, names, "dataset.targets")
-    Y = read_numbers(table, np.arange(table.n_rows), columns)
+    Y = read_numbers(table, columns)
     is_complete = ~np.isnan(Y).any(axis=1)
     first_left_out = table.places.row(int(is_complete.argmin()))
     notices = rows_without_target(names, int(is_complete.sum()), table.n_rows, first_left_out)
@@ -145,13 +146,20 @@ def samples_to_predict(table: Table, rows: Indexes, model: Model, encoding: Enco
 
 
 def doubtful_levels(encoding: Encoding) -> Iterator[Notice]:
-    """`NA` may be North America, so among words it is a level. The caller should know."""
+    """`NA` may be North America, and 1.10 the lot after 1.9. The caller should know."""
     for factor, levels in encoding.factors.items():
         if doubtful := [level for level in levels if level.lower() in MISSING_SPELLINGS]:
             yield Notice(
                 code="level_or_missing",
                 message=f"{quote_some(doubtful)} in {quote(factor)} was taken for a level. "
                 "If it means that the value is missing, empty those cells.",
+            )
+        times = Counter(map(as_number, levels))
+        if twins := [level for level in levels if as_number(level) and times[as_number(level)] > 1]:
+            yield Notice(
+                code="levels_of_one_value",
+                message=f"{quote_some(twins)} in {quote(factor)} were kept apart as levels, though "
+                "some are equal as numbers. If they mean the same, spell them alike.",
             )
 
 
@@ -184,8 +192,8 @@ def _first_label(table: Table, in_use: Collection[int | None]) -> int | None:
 
 
 def _levels(table: Table, rows: Indexes, column: int, *, is_declared: bool) -> list[str]:
-    cells, name = table.spell(column), quote(table.names[column])
-    levels = sorted({cells[row] for row in rows.tolist()} - {""})
+    cells, name = table.categories(column).take(rows), quote(table.names[column])
+    levels: list[str] = sorted(filter(None, cells.unique().to_pylist()))
     most = np.clip(len(rows) // _LEAST_ROWS_PER_LEVEL, _FEW_LEVELS, _MOST_LEVELS)
     if not levels:
         raise TableError("empty_feature", f"{name} has no values. Add it to dataset.exclude.")

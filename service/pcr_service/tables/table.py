@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from string import ascii_uppercase
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from pcr_core.linalg.arrays import Floats, Indexes
 from pcr_service.errors import quote
 from pcr_service.records.datasets import ColumnType
-from pcr_service.tables.grid import spell_number
 from pcr_service.tables.names import NameIndex
+from pcr_service.tables.text import spell_numbers
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,8 @@ class Table:
     types: list[ColumnType]
     numbers: Floats
     """One row for each column. Meaningful where the type is "number", with NaN for missing."""
-    text: dict[int, list[str]]
-    """The cells of each column that has another type, or is a label."""
+    text: dict[int, pa.Array]
+    """The cells of each column that has another type, or whose spelling may matter."""
     first_words: dict[int, int]
     """For each column that has one, the first row whose cell is neither a number nor missing."""
     labels: list[int]
@@ -61,13 +65,21 @@ class Table:
     def index(self) -> NameIndex:
         return NameIndex(self.names)
 
-    def spell(self, column: int) -> list[str]:
-        if column in self.text:
-            return self.text[column]
-        return list(map(spell_number, self.numbers[column].tolist()))
+    def spell(self, column: int) -> pa.Array:
+        return self.text[column] if column in self.text else spell_numbers(self.numbers[column])
+
+    def categories(self, column: int) -> pa.Array:
+        """The cells as levels or groups: 1,50 is 1.5, unless the column has both 1,5 and 1,50."""
+        if self.types[column] != "number" or column in self.labels or column not in self.text:
+            return self.spell(column)
+        plain = spell_numbers(self.numbers[column])
+        as_written = pc.if_else(np.isnan(self.numbers[column]), plain, self.text[column])
+        return as_written if len(as_written.unique()) > len(plain.unique()) else plain
 
     def is_constant_text(self, column: int) -> bool:
-        return self.types[column] == "text" and len(set(self.text[column])) == 1
+        if self.types[column] != "text":
+            return False
+        return bool(pc.all(pc.equal(self.text[column], self.text[column][0])).as_py())
 
     def cell(self, row: int, column: int) -> str:
         named = f"{self.places.column(column)} ({quote(self.names[column])})"

@@ -148,7 +148,7 @@ def _with_folds_for(samples: Samples, spec: FitSpec, groups_column: int | None) 
 
 
 def _read_groups(samples: Samples, column: int) -> list[str]:
-    groups = samples.spell(column)
+    groups: list[str] = samples.table.categories(column).take(samples.rows).to_pylist()
     if "" in groups:
         cell = samples.table.cell(samples.rows[groups.index("")], column)
         raise TableError(

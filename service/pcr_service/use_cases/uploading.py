@@ -10,6 +10,7 @@ from pcr_service.storage.datasets import DatasetStore
 from pcr_service.tables.options import Limits, ReadOptions
 from pcr_service.tables.reading import read_table
 from pcr_service.tables.table import Table
+from pcr_service.tables.text import is_empty
 
 
 def store_dataset(
@@ -30,14 +31,11 @@ def store_dataset(
 
 
 def _describe_columns(table: Table) -> list[DatasetColumn]:
-    n_gaps = np.isnan(table.numbers).sum(axis=1).tolist()
+    n_gaps = np.count_nonzero(np.isnan(table.numbers), axis=1).tolist()
+    for column in table.first_words:
+        n_gaps[column] = int(is_empty(table.text[column]).sum())
     return [
-        DatasetColumn(
-            name=name,
-            type=kind,
-            role=_role(table, column),
-            missing=table.text[column].count("") if column in table.first_words else n_gaps[column],
-        )
+        DatasetColumn(name=name, type=kind, role=_role(table, column), missing=n_gaps[column])
         for column, (name, kind) in enumerate(zip(table.names, table.types, strict=True))
     ]
 

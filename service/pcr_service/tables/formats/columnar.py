@@ -10,13 +10,12 @@ import pyarrow.parquet as pq
 
 from pcr_service.errors import TableError, quote, shorten
 from pcr_service.records.datasets import FileFormat
-from pcr_service.tables.grid import TEXT, Grid
+from pcr_service.tables.grid import Grid
 from pcr_service.tables.options import Limits
+from pcr_service.tables.text import LARGEST_EXACT_INTEGER, TEXT
 
 ARROW_FILE = b"ARROW1\0\0"
 ARROW_STREAM = b"\xff\xff\xff\xff"
-
-_LARGEST_EXACT_INTEGER = 2**53
 
 
 def read_parquet(data: bytes, limits: Limits) -> Grid:
@@ -28,8 +27,8 @@ def read_parquet(data: bytes, limits: Limits) -> Grid:
         groups = map(about.row_group, range(about.num_row_groups))
         limits.check_unpacked(sum(group.total_byte_size for group in groups))
         # As dictionaries, repeated texts stay packed until `_to_grid` has measured them.
-        texts = [field.name for field in schema if field.type in (pa.string(), TEXT)]
-        file = pq.ParquetFile(pa.BufferReader(data), metadata=about, read_dictionary=texts)
+        if texts := [field.name for field in schema if field.type in (pa.string(), TEXT)]:
+            file = pq.ParquetFile(pa.BufferReader(data), metadata=about, read_dictionary=texts)
         return _to_grid("parquet", file.read(), limits)
 
 
@@ -124,5 +123,5 @@ def _unpacked_size(column: pa.ChunkedArray) -> int:
 def _fits_a_float(column: pa.ChunkedArray) -> bool:
     """A long serial number does not, and must keep its digits in case it labels the rows."""
     if pa.types.is_integer(column.type):
-        return bool((pc.max(column).as_py() or 0) <= _LARGEST_EXACT_INTEGER)
+        return bool((pc.max(column).as_py() or 0) <= LARGEST_EXACT_INTEGER)
     return bool(pa.types.is_floating(column.type))

@@ -10,9 +10,11 @@ import pyarrow.compute as pc
 from charset_normalizer import from_bytes
 from pyarrow import csv
 
+from pcr_core.linalg.arrays import blocks
 from pcr_service.errors import TableError
-from pcr_service.tables.grid import TEXT, Grid, is_present, to_mask
+from pcr_service.tables.grid import Grid
 from pcr_service.tables.options import Limits
+from pcr_service.tables.text import TEXT, has_any_of, is_present
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SEPARATORS = "\t;,|"  # of equals the first wins: 1,5;2,5 has decimal commas, and a|b,1 a gene
@@ -34,7 +36,7 @@ def read_delimited(data: bytes, limits: Limits) -> Grid:
     lines = _first_lines(data, match.encoding)
     separator = _find_separator(lines)
     width = 1 + max(line.count(separator) for line in lines)
-    n_line_ends = max(data.count(end) if end in data else 0 for end in (b"\r", b"\n"))
+    n_line_ends = max(_count(data, end) if end in data else 0 for end in b"\r\n")
     limits.check_shape(n_line_ends, width)
 
     fields = _parse(data, match.encoding, separator, width)
@@ -44,6 +46,12 @@ def read_delimited(data: bytes, limits: Limits) -> Grid:
         _refuse_swallowed_rows(text, n_rows, separator, width)
     lengths = is_present(text).reshape(width, -1).sum(axis=0)
     return Grid("csv", n_rows, text, row_lengths=lengths, separator=separator)
+
+
+def _count(data: bytes, byte: int) -> int:
+    """Faster than `data.count`, and other threads can run meanwhile."""
+    content = np.frombuffer(data, np.uint8)
+    return sum(int(np.count_nonzero(content[cut] == byte)) for cut in blocks(len(data), 1, 2**20))
 
 
 def _first_lines(data: bytes, encoding: str) -> list[str]:
@@ -70,7 +78,7 @@ def _find_separator(lines: list[str]) -> str:
 
 def _refuse_swallowed_rows(text: pa.Array, n_rows: int, separator: str, width: int) -> None:
     """To the parser, all that follows a stray quote is one field with line breaks."""
-    broken = np.flatnonzero(to_mask(pc.match_substring_regex(text, r"[\r\n]")))
+    broken = np.flatnonzero(has_any_of(text, b"\r\n"))
     n_separators = pc.count_substring(text.take(broken), separator).to_numpy()
     if len(swallowing := broken[n_separators >= max(width - 1, 1)]):
         column, row = divmod(int(swallowing[0]), n_rows)
@@ -98,11 +106,11 @@ def _parse(data: bytes, encoding: str, separator: str, width: int) -> pa.Table:
                 column_names=names,
                 encoding=encoding,
                 use_threads=use_threads,
-                block_size=max(2**22, 500 * width),  # a block has a fixed cost for each column
+                block_size=max(2**22, 1000 * width),  # a block has a fixed cost for each column
             ),
             csv.ParseOptions(
                 delimiter=separator,
-                newlines_in_values=True,
+                newlines_in_values=b'"' in data,  # looking for them slows the parser
                 ignore_empty_lines=False,
                 pad_short_rows=True,
             ),

@@ -1,14 +1,15 @@
 """XLSX workbooks."""
 
 import io
-import math
 import re
 import zipfile
 import zlib
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from python_calamine import (
     CalamineError,
     CalamineSheet,
@@ -18,9 +19,11 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from pcr_core.linalg.arrays import Mask
 from pcr_service.errors import TableError, quote, quote_some, shorten
-from pcr_service.tables.grid import TEXT, Grid
+from pcr_service.tables.grid import Grid
 from pcr_service.tables.options import Limits
+from pcr_service.tables.text import TEXT
 
 _CELL_ADDRESS = re.compile(rb' r="([A-Z]{1,3})([0-9]{1,9})"')
 _ROWS_INSPECTED = 50
@@ -39,16 +42,17 @@ def read_workbook(data: bytes, sheet_name: str | None, limits: Limits) -> Grid:
     if not rows:
         raise TableError("empty_table", f"The sheet {quote(sheet.name)} is empty.")
 
-    cells = [cell for column in zip(*rows, strict=True) for cell in column]
-    numbers = np.array([cell if _is_number(cell) else math.nan for cell in cells], dtype=float)
-    text: list[str | None] = [None] * len(cells)
-    for place in np.flatnonzero(np.isnan(numbers)).tolist():
-        text[place] = _spell(cells[place])
+    cells = np.array(rows, dtype=object).ravel("F")
+    is_number = _are_numbers(cells)
+    numbers, text = np.full(len(cells), np.nan), np.full(len(cells), None)
+    numbers[is_number] = cells[is_number]
+    text[~is_number] = list(map(_spell, cells[~is_number]))
     return Grid("xlsx", len(rows), pa.array(text, TEXT), numbers, sheet=sheet.name)
 
 
-def _is_number(cell: object) -> bool:
-    return type(cell) is float or type(cell) is int  # `isinstance` would take a boolean too
+def _are_numbers(cells: Sequence[object] | NDArray[np.object_]) -> Mask:
+    # By the exact type, since `isinstance` would take a boolean too.
+    return np.fromiter(map({float, int}.__contains__, map(type, cells)), bool, len(cells))
 
 
 def _spell(cell: object) -> str | None:
@@ -92,7 +96,7 @@ def _choose_sheet(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet
 
 def _holds_numbers(sheet: CalamineSheet) -> bool:
     """Whether some row has two numbers, which a sheet of notes seldom does."""
-    return any(sum(map(_is_number, row)) > 1 for row in sheet.to_python(nrows=_ROWS_INSPECTED))
+    return any(_are_numbers(row).sum() > 1 for row in sheet.to_python(nrows=_ROWS_INSPECTED))
 
 
 def _check_size(data: bytes, limits: Limits) -> None:
