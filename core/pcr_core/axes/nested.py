@@ -9,8 +9,8 @@ from pcr_core.axes import principal_axes
 from pcr_core.axes.guard import is_clear_of_rounding
 from pcr_core.axes.tall import TallAxes
 from pcr_core.axes.wide import dual_components
-from pcr_core.linalg.arrays import Indexes
-from pcr_core.linalg.gram import ShiftedRows
+from pcr_core.linalg.arrays import Floats, Indexes, rough_centre
+from pcr_core.linalg.gram import add_columns
 from pcr_core.linalg.threads import once
 from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
@@ -28,7 +28,9 @@ class NestedAxes:
         is_shared = n_features < n_rows and n_features <= 3 * sizes[-1]
         self._shared = TallAxes(problem) if is_shared and problem.folds else None
         self._of_all_columns = once(lambda: principal_axes(problem))
-        self._by_column = once(lambda: np.asfortranarray(problem.X))
+        if problem.folds and n_rows <= sizes[-1] == n_features:
+            self._of_all_columns()  # now, while every core is free to help
+        self._by_column = once(lambda: _shifted_columns(problem.X))
 
     def components(
         self, fold: Fold, columns: Columns, ranking: Indexes, count: int
@@ -53,11 +55,11 @@ class NestedAxes:
         self, fold: Fold, columns: Columns, ranking: Indexes, sizes: Sequence[int], count: int
     ) -> Iterator[Components]:
         """A Gram matrix is a sum over columns, so each size adds only its new ones."""
-        X, Y, weights = self._by_column(), self._problem.Y, columns.weights
+        Y, weights = self._problem.Y, columns.weights
         count = min(count, fold.n_train - 1)
-        gram = np.zeros((len(X), len(X)))
+        gram = np.zeros((len(Y), len(Y)))
         for start, size in zip([0, *sizes], sizes, strict=False):
-            gram += ShiftedRows(X, columns.centre, weights, ranking[start:size]).gram()
+            add_columns(gram, self._by_column(), ranking[start:size], weights)
             fast, cancelled = dual_components(gram, Y, fold, count)
             if is_clear_of_rounding(fast, cancelled):
                 yield fast  # it reads `gram`, so it must be used before the next is asked for
@@ -66,3 +68,8 @@ class NestedAxes:
 
     def _restricted(self, used: Indexes) -> Problem:
         return replace(self._problem, X=self._problem.X.take(used, axis=1), folds=None)
+
+
+def _shifted_columns(X: Floats) -> Floats:
+    """One to a row, so that reading them in any order still reads runs of memory."""
+    return np.subtract(X.T, rough_centre(X, np.arange(len(X)))[:, None], order="C")

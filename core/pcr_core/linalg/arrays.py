@@ -53,8 +53,11 @@ def rough_centre(matrix: RowSource, rows: Indexes) -> Floats:
     A median of a few rows costs nothing, ignores an outlier, and turns a constant column into
     exact zeros, which a rounded mean would not.
     """
-    few = np.sort(matrix[rows[evenly_spaced(len(rows), 5)]], axis=0)
-    centre: Floats = few[len(few) // 2]
+    few = matrix[rows[np.arange(5) * len(rows) // 5]]
+    # Of two pairs, the lowest and the highest value cannot be the median. Sorting is far slower.
+    left = np.minimum(few[:2], few[2:4]).max(axis=0)
+    right = np.maximum(few[:2], few[2:4]).min(axis=0)
+    centre: Floats = few[4].clip(np.minimum(left, right), np.maximum(left, right))
     return centre
 
 
@@ -68,6 +71,13 @@ def reciprocal(values: Floats) -> Floats:
     """1/values, and 0 where a value that should be positive is not."""
     inverse: Floats = 1 / np.where(values > SMALLEST_SPREAD**3, values, np.inf)
     return inverse
+
+
+def descending_order(values: Floats) -> Indexes:
+    """Equal values keep their order."""
+    order = np.argsort(-values)  # several times quicker than a stable sort
+    has_ties = (np.diff(values[order]) == 0).any()
+    return np.argsort(-values, kind="stable") if has_ties else order
 
 
 def seeded_sample(length: int, count: int) -> Indexes:

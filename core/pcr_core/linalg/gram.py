@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcr_core.linalg.arrays import Floats, Indexes, blocks, take_rows
+from pcr_core.linalg.arrays import Floats, Indexes, blocks
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs
 from pcr_core.linalg.lapack import Eigenpairs
 from pcr_core.linalg.moments import triangular_root
@@ -24,8 +24,6 @@ class ShiftedRows:
     matrix: Floats
     shift: Floats
     weights: Floats | Weigh
-    used: Indexes | None = None
-    """The columns that make up Z, if not all. Fastest from a matrix in column order."""
 
     def gram(self) -> Floats:
         """ZZᵀ."""
@@ -51,21 +49,25 @@ class ShiftedRows:
         return (roots[0] if len(roots) == 1 else triangular_root([np.vstack(roots)])).T
 
     def _shares(self, cost_per_value: int) -> list[slice]:
-        width = len(self.shift if self.used is None else self.used)
+        width = len(self.shift)
         return shares(width, len(self.matrix) * width * (cost_per_value + 50))
 
     def _blocks(self, share: slice) -> Iterator[Floats]:
         for run in _runs(share, len(self.matrix)):
-            columns = run if self.used is None else self.used[run]
-            if self.used is None:
-                block = self.matrix[:, run] - self.shift[run]
-            else:
-                block = self.matrix.T[columns].T
-                block -= self.shift[columns]
-            weights = self.weights(run, block) if callable(self.weights) else self.weights[columns]
+            block = self.matrix[:, run] - self.shift[run]
+            weights = self.weights(run, block) if callable(self.weights) else self.weights[run]
             if (weights != 1).any():
                 block *= weights
             yield block
+
+
+def add_columns(gram: Floats, columns: Floats, chosen: Indexes, weights: Floats) -> None:
+    """Add to ZZᵀ some more columns of Z, given as rows and still without their weights."""
+    for cut in blocks(len(chosen), len(gram), at_least=2 * len(gram)):
+        block, own_weights = columns.take(chosen[cut], axis=0), weights[chosen[cut], None]
+        if (own_weights != 1).any():
+            block *= own_weights
+        gram += block.T @ block
 
 
 def combine_rows(matrix: Floats, mixes: Floats, shift: Floats | None, weights: Floats) -> Floats:
@@ -94,8 +96,9 @@ class CentredGram:
         self._gram = gram
         self._members = members
         self.order = len(members)
-        sums = Dense(gram).times(self._padded(np.ones((1, self.order))))
-        self.means: Floats = sums[0, members] / self.order
+        is_member = np.zeros(len(gram))
+        is_member[members] = 1
+        self.means: Floats = (is_member @ gram)[members] / self.order
         """Each member's mean product with the members."""
         self.cancelled = float(self.means.sum())
         """The norm of what centring removes."""
@@ -109,16 +112,15 @@ class CentredGram:
         return np.where(squares > 1e-3 * uncentred, squares, np.nan)
 
     def times(self, rows: Floats) -> Floats:
-        image = Dense(self._gram).times(self._padded(_about_row_means(rows)))
-        return _about_row_means(image.take(self._members, axis=1))
+        padded = np.zeros((len(rows), len(self._gram)))  # spares each fold a copy of the matrix
+        padded[:, self._members] = _about_row_means(rows)
+        return _about_row_means(Dense(self._gram).times(padded).take(self._members, axis=1))
 
     def dense(self) -> Floats:
         products = np.empty((self.order, self.order))
         own_means = (self.means - self.cancelled / self.order)[:, None]
         for cut in blocks(self.order, 4 * self.order):
-            block = self._gram[self._members[cut]].take(self._members, axis=1)
-            block -= self.means
-            np.subtract(block, own_means[cut], out=products[cut])
+            np.subtract(self._half_centred(self._members[cut]), own_means[cut], out=products[cut])
         return products
 
     def eigenpairs(self, count: int) -> Eigenpairs:
@@ -128,14 +130,12 @@ class CentredGram:
 
     def project(self, rows: Indexes, member_weights: Floats) -> Floats:
         """The centred products of any rows with the members, times weights that sum to 0."""
-        padded = self._padded(member_weights.T).T
-        return take_rows(self._gram, rows) @ padded - self.means @ member_weights
+        return self._half_centred(rows) @ member_weights
 
-    def _padded(self, rows: Floats) -> Floats:
-        """Zeros for the other rows spare each fold its own copy of the matrix."""
-        padded = np.zeros((len(rows), len(self._gram)))
-        padded[:, self._members] = rows
-        return padded
+    def _half_centred(self, rows: Indexes) -> Floats:
+        products = self._gram.take(rows, axis=0).take(self._members, axis=1)
+        products -= self.means
+        return products
 
 
 def _about_row_means(rows: Floats) -> Floats:

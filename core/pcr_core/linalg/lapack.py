@@ -45,46 +45,65 @@ def _routine(name: str) -> Callable[..., None]:
 
 def _by_reference(argument: bytes | int | NDArray[Any]) -> object:
     if isinstance(argument, np.ndarray):
-        return ctypes.byref(ctypes.c_char.from_buffer(argument))  # refuses one that has gaps
+        return ctypes.byref(ctypes.c_char.from_buffer(argument.data))  # refuses one with gaps
     return argument if isinstance(argument, bytes) else ctypes.byref(ctypes.c_int(argument))
 
 
-_dsytrd, _dsterf, _dstein, _dormtr = map(_routine, ("dsytrd", "dsterf", "dstein", "dormtr"))
+_dsytrd, _dstemr, _dsterf, _dstein, _dormtr = map(
+    _routine, ("dsytrd", "dstemr", "dsterf", "dstein", "dormtr")
+)
 
 
 def dense_eigenpairs(matrix: Floats, count: int) -> Eigenpairs:
     pairs = None
     if count > 0 and 3 * count + 40 < len(matrix):
-        with suppress(np.linalg.LinAlgError):  # inverse iteration may fail to settle
+        with suppress(np.linalg.LinAlgError):  # tight clusters can defeat the quicker solvers
             pairs = _last_eigenpairs(matrix, count)
     values, vectors = pairs or np.linalg.eigh(matrix)
     return values[::-1][:count].copy(), vectors[:, ::-1][:, :count].copy()
 
 
 def _last_eigenpairs(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    """Make it tridiagonal, find every eigenvalue and the wanted vectors, and take those back."""
+    """Reflect the matrix into a tridiagonal one, solve that, and reflect the vectors back."""
     n = len(matrix)
     reflectors = np.array(matrix, order="C")  # to Fortran it is the transpose, which is the same
-    diagonal, beside = tridiagonal = np.zeros((2, n))
-    factors, work = np.empty(n), np.empty(64 * (n + 65))
-    _dsytrd(b"L", n, reflectors, n, diagonal, beside, factors, work, _PANEL * n)
+    bands, factors, work = np.zeros((2, n)), np.empty(n), np.empty(64 * (n + 65))
+    _dsytrd(b"L", n, reflectors, n, *bands, factors, work, _PANEL * n)
 
-    # Inverse iteration judges its progress on an absolute scale.
-    if not (unit := np.abs(tridiagonal).max()):
+    if not (unit := np.abs(bands).max()):
         raise np.linalg.LinAlgError("the matrix is zero")
-    tridiagonal /= unit
-    values = diagonal.copy()
-    _dsterf(n, values, beside.copy())
-    values = values[n - count :]
+    solve = _by_bisection if 16 * count < n else _by_inverse_iteration
+    values, vectors = solve(bands / unit, count)  # some of their tolerances are absolute
 
-    vectors = np.empty((count, n))
-    block_of_value, block_ends, pivots, failures = np.ones((4, n), dtype=np.intc)
-    block_ends[0] = n
-    _dstein(
-        n, diagonal, beside, count, values, block_of_value, block_ends, vectors, n, work, pivots,
-        failures,
-    )  # fmt: skip
-    # With little room it reflects one at a time, which is quicker for few vectors.
-    room = len(work) if count > 32 else count
+    room = len(work) if count > 32 else count  # with little, it reflects one at a time
     _dormtr(b"L", b"L", b"N", n, count, reflectors, n, factors, vectors, n, work, room)
     return values * unit, vectors.T
+
+
+def _by_bisection(bands: Floats, count: int) -> tuple[Floats, Floats]:
+    """Pays only for the wanted eigenvalues, but dearly for each. The vectors are rows."""
+    n = bands.shape[1]
+    values, vectors, work = np.empty(n), np.empty((count, n)), np.empty(18 * n)
+    found, supports, integers = (np.zeros(size, np.intc) for size in (1, 2 * n, 10 * n))
+    unused_bounds = np.zeros((2, 1))
+    _dstemr(
+        b"V", b"I", n, *bands, *unused_bounds, n - count + 1, n, found, values, vectors, n,
+        count, supports, 0, work, len(work), integers, len(integers),
+    )  # fmt: skip
+    if found[0] != count:
+        raise np.linalg.LinAlgError("the cut falls inside a tie")
+    return values[:count], vectors
+
+
+def _by_inverse_iteration(bands: Floats, count: int) -> tuple[Floats, Floats]:
+    """Finds every eigenvalue, and then the wanted vectors, as rows."""
+    n = bands.shape[1]
+    values, beside = bands.copy()
+    _dsterf(n, values, beside)
+    values, vectors, work = values[n - count :], np.empty((count, n)), np.empty(5 * n)
+    block_of_value, block_ends, pivots, failures = np.ones((4, n), np.intc)
+    block_ends[0] = n
+    _dstein(
+        n, *bands, count, values, block_of_value, block_ends, vectors, n, work, pivots, failures
+    )
+    return values, vectors

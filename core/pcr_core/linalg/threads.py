@@ -19,7 +19,7 @@ Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_WORTH_A_THREAD = 2e7  # operations: about a millisecond, against the cost of starting one
+_WORTH_A_THREAD = 4e7  # operations: a millisecond or two, against the cost of waking one
 _WORTH_EVERY_CORE = 1e18
 
 _this_thread = threading.local()
@@ -28,43 +28,36 @@ _cores: Callable[[], int] = cache(joblib.cpu_count)  # respects a container's qu
 
 
 def _limit_blas() -> AbstractContextManager[object]:
+    """In MKL and OpenMP builds, each thread has a limit of its own."""
     limit: AbstractContextManager[object] = _controller().limit(limits=1, user_api="blas")
     return limit
 
 
-@contextmanager
-def _limit_from_own_thread() -> Iterator[None]:
-    """threadpoolctl lets only the thread that set a limit lift it, and any fit may end last."""
-    with ThreadPoolExecutor(1) as keeper:
-        limit = ExitStack()
-        keeper.submit(lambda: limit.enter_context(_limit_blas())).result()
-        try:
-            yield
-        finally:
-            keeper.submit(limit.close).result()
-
-
 class _SharedBlasLimit:
-    """The limit is process-wide, so the first fit to start sets it and the last to end lifts it."""
+    """Where the limit is process-wide, the first fit to start sets it and the last lifts it.
+
+    threadpoolctl ignores every other thread until the one that set a limit has left a `with`.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._holders = 0
-        self._limit = ExitStack()
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if not self._holders:
-                self._limit.enter_context(_limit_from_own_thread())
+                self._limit = _controller().select(threading_layer="pthreads").limit(limits=1)
             self._holders += 1
         try:
-            yield
+            with _limit_blas():
+                yield
         finally:
             with self._lock:
                 self._holders -= 1
                 if not self._holders:
-                    self._limit.close()
+                    with self._limit:
+                        pass
 
 
 single_threaded_blas = _SharedBlasLimit()
@@ -117,7 +110,7 @@ def worker_threads() -> Iterator[Callable[[int], ThreadPoolExecutor]]:
 
 def _become_worker() -> None:
     _this_thread.is_worker = True
-    _limit_blas()  # for MKL and OpenMP builds, whose limit belongs to the thread
+    _limit_blas()
 
 
 def once(compute: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

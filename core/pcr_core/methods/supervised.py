@@ -15,7 +15,7 @@ from pcr_core.axes import principal_axes
 from pcr_core.axes.nested import NestedAxes
 from pcr_core.cost import Cost, Workload
 from pcr_core.errors import OptionError, counted
-from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, reciprocal
+from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, descending_order, reciprocal
 from pcr_core.linalg.moments import Marginal
 from pcr_core.methods.base import Method, Solver, optional_setting
 from pcr_core.model.details import Details
@@ -149,4 +149,4 @@ class SupervisedSolver(Solver):
         scores = slopes * reciprocal(std_errors)
 
         strengths = np.where(columns.varying, np.square(scores).sum(axis=0), -1)
-        return Screening(columns, scores, np.argsort(-strengths, kind="stable"))
+        return Screening(columns, scores, descending_order(strengths))

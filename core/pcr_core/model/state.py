@@ -46,8 +46,8 @@ def arrays_in(value: object) -> Iterator[NDArray[Any]]:
         for item in value:
             yield from arrays_in(item)
     elif dataclasses.is_dataclass(value):
-        for field in dataclasses.fields(value):
-            yield from arrays_in(getattr(value, field.name))
+        for item in vars(value).values():
+            yield from arrays_in(item)
 
 
 def size_of(value: object) -> int:

@@ -64,19 +64,24 @@ def neighbour_likeness(X: Floats, Y: Floats, fold_of_row: Indexes) -> float:
     rows = np.concatenate([earlier, earlier + 1])
 
     probed, places = np.unique(rows, return_inverse=True)  # reading X here and there is slow
-    values = np.column_stack([Y[probed, 0], _probe(X, probed)])[places]
-    values -= values[0].copy()
+    values = np.column_stack([Y[probed, 0], _probe(X, probed)])
+    values = values - values[0]
     values -= values.mean(axis=0)
     target, original_squares = values[:, :1], column_squares(values)
-    values[:, 1:] -= target @ (target.T @ values[:, 1:] * reciprocal(original_squares[:1]))
+    values[:, 1:] -= target * (target.T @ values[:, 1:] * reciprocal(original_squares[:1]))
     squares = column_squares(values)
     is_left = squares[1:] > 1e-12 * original_squares[1:]
     if not (is_left.any() and squares[0]):
         return 0.0
 
-    before, after = np.split(values, 2)
-    jumps = np.square(after - before) * reciprocal(2 * squares / len(rows))
-    likeness = 1 - np.maximum(*(some.mean(axis=0) for some in np.split(jumps, [len(anywhere)])))
+    jumps = values[places[len(earlier) :]] - values[places[: len(earlier)]]
+    jump_squares = np.maximum(
+        *(
+            column_squares(some) / len(some)
+            for some in (jumps[: len(anywhere)], jumps[len(anywhere) :])
+        )
+    )
+    likeness = 1 - jump_squares * reciprocal(2 * squares / len(values))
     of_columns = np.sort(likeness[1:][is_left])
     most, a_tenth = of_columns[[(len(of_columns) - 1) // 2, len(of_columns) * 9 // 10]]
     return float(max(most, min(likeness[0], a_tenth)))

@@ -42,7 +42,7 @@ def search(solver: Solver, spec: FitSpec) -> Choice:
 
     if spec.method.keeps_every_component:
         validation = _validate_at(solver, spec, np.ones(len(solver.settings), dtype=np.intp), 1)
-        setting = validation.ranking()[0] if validation else 0
+        setting = validation.ranking[0] if validation else 0
         return Choice(setting, solver.components(whole, setting, most), 1, 1, validation)
 
     if folds and (rule := _error_rule(spec)):
@@ -90,7 +90,7 @@ def _widening_search(
             reach = max(limit, min(solver.reach(limit), most, affordable))
             errors = cross_validate(solver, spec, folds, reach)
         validation = Validation(errors, limit, steps=rule.choose, merit=CvMin().choose)
-        best = validation.merit(validation.curves)[validation.ranking()[0]]
+        best = validation.merit(validation.curves)[validation.ranking[0]]
         lowest, lowest_seen = (it.loss[:, 1:].min() for it in (validation.curves, errors.pooled()))
         falls_later = solver.has_plateaus and lowest_seen < _CLEAR_GAIN * lowest
         if limit == most or (best <= 0.75 * limit and not falls_later):
@@ -104,7 +104,7 @@ def _fit_the_best(
     """Fit on all rows, at the best setting that has as many components as were asked for."""
     solver.problem.progress.begin("fitting", 0.6)
     highest_rank = 0
-    for setting in validation.ranking() if validation else range(len(counts)):
+    for setting in validation.ranking if validation else range(len(counts)):
         count = int(counts[setting])
         limit = validation.limit if validation else count
         best = validation.merit(validation.curves)[setting] if validation else count

@@ -1,6 +1,7 @@
 """Held-out errors of every candidate: each setting of a method with each number of components."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Curves:
         kept = np.s_[..., : step + 1, :]
         return replace(self, sums=self.sums[kept], squares=self.squares[kept])
 
-    @property
+    @cached_property
     def rmse(self) -> Floats:
         return np.sqrt(np.maximum(self.squares, 0) / self.count)
 
@@ -37,10 +38,10 @@ class Curves:
         scatter = np.maximum(self.squares - self.sums**2 / self.count, 0)
         return np.sqrt(scatter / np.maximum(self.count - 1, 1) / self.count)
 
-    @property
+    @cached_property
     def loss(self) -> Floats:
         """One figure for all targets: the mean of each one's squared error over its variance."""
-        loss: Floats = (self.rmse**2 / self.target_variance).mean(axis=-1)
+        loss: Floats = self.rmse**2 @ (1 / self.target_variance) / len(self.target_variance)
         return loss
 
 

@@ -37,6 +37,7 @@ class Validation:
     def curves(self) -> Curves:
         return self.errors.pooled().up_to(self.limit)
 
+    @cached_property
     def ranking(self) -> list[int]:
         """The settings, best first."""
         losses = self._losses(self.curves)
