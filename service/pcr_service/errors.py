@@ -17,6 +17,10 @@ class ServiceError(Exception):
         super().__init__(message)
         self.field = field
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickle would call the class with the message, which is not what most of them take."""
+        return Exception.__new__, (type(self), *self.args), vars(self)
+
 
 class InvalidJsonError(ServiceError):
     code = "invalid_json"

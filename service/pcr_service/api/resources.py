@@ -20,7 +20,7 @@ class Resources:
         # Threads that requests stuck on the store cannot use up.
         self.predict_slots = CapacityLimiter(40)
         # Apart from the general thread pool, so that waiting analyses hold up no other request.
-        self.fit_slots = CapacityLimiter(settings.max_concurrent_fits)
+        self.analysis_slots = CapacityLimiter(settings.max_concurrent_fits)
         # A table takes several times its file's size in memory while it is read.
         self.table_slots = CapacityLimiter(settings.max_concurrent_fits)
         # Parsing holds the interpreter lock, so a second at once would only take more memory.

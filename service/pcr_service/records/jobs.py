@@ -7,7 +7,7 @@ from pydantic import Field
 from typing_extensions import TypeAliasType
 
 from pcr_core.progress import Stage
-from pcr_service.records.base import NextCursor, Record
+from pcr_service.records.base import DamagedIds, NextCursor, Record
 from pcr_service.records.models import Labels
 
 Ending = Literal["succeeded", "failed", "cancelled"]
@@ -78,7 +78,5 @@ class JobPage(Record):
     """One page of the jobs, newest first."""
 
     jobs: list[Job] = Field(description="The jobs on this page.")
-    damaged: list[str] = Field(
-        description="The ids of any others on this page whose records cannot be read."
-    )
+    damaged: DamagedIds
     next_cursor: NextCursor

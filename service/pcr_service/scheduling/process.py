@@ -4,7 +4,6 @@ A pool could not stop a task in mid-run, and would fail every task when one work
 processes are forked from a helper that has the code loaded, and that starts with the first of them.
 """
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -32,7 +31,7 @@ _NICENESS = 10  # about a tenth of a contested core; at 19, a busy machine would
 
 _context = multiprocessing.get_context("forkserver")
 # Each process imports the command's script again, which is quick only if `cli` is loaded.
-_context.set_forkserver_preload(["pcr_service.cli", "pcr_service.api.routes.fits"])
+_context.set_forkserver_preload(["pcr_service.cli", "pcr_service.server.preload"])
 
 
 async def run_in_process(
@@ -72,13 +71,12 @@ def _converse(channel: socket.socket, work: object, on_report: Report) -> Any:
         ) from None
     kind, content = message
     if kind == "error":
-        raise _unpack(*content)
+        raise content
     return content
 
 
 def _serve(channel: socket.socket, threads: int) -> None:
     """All that the new process does."""
-    gc.freeze()  # a collection would copy every page that the helper has an object in
     _give_way()
     logs.configure("warning")
     os.environ["LOKY_MAX_CPU_COUNT"] = str(threads)  # the core sizes its pools by it
@@ -88,7 +86,7 @@ def _serve(channel: socket.socket, threads: int) -> None:
         try:
             answer = "result", work(lambda *report: send(channel, ("report", report)))
         except Exception as error:  # noqa: BLE001  (the server raises it again)
-            answer = "error", _pack(_fit_to_show(error))
+            answer = "error", _fit_to_show(error)
         send(channel, answer)
 
 
@@ -118,16 +116,3 @@ def _fit_to_show(error: Exception) -> Exception:
     # Without the message, which may quote the data, and is bound for the log.
     frames = "".join(traceback.format_tb(error.__traceback__))
     return ProcessError(f"{type(error).__name__} in a fit's process:\n{frames}")
-
-
-def _pack(error: Exception) -> tuple[type[Exception], tuple[object, ...], dict[str, object]]:
-    """Pickle alone would call the class with the message, which is not what most of ours take."""
-    return type(error), error.args, vars(error)
-
-
-def _unpack(
-    kind: type[Exception], args: tuple[object, ...], fields: dict[str, object]
-) -> Exception:
-    error = kind.__new__(kind, *args)
-    vars(error).update(fields)
-    return error

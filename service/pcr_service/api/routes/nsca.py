@@ -43,7 +43,7 @@ class SimpleNscaRequest(BaseModel):
 @router.post("/simple-nsca", response_model=pcr_core.SimpleNsca)
 async def simple_nsca(body: SimpleNscaRequest, request: Request) -> Response:
     """Find simple contrasts that show how a table's columns predict its rows. Nothing is stored."""
-    return await to_thread.run_sync(_analyse, body, limiter=resources_of(request).fit_slots)
+    return await to_thread.run_sync(_analyse, body, limiter=resources_of(request).analysis_slots)
 
 
 def _analyse(body: SimpleNscaRequest) -> Response:
