@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 ID_PATTERN = "^[0-9a-f]{32}$"
 
+_ID = re.compile(ID_PATTERN)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -22,4 +23,4 @@ def seconds_since(item_id: str) -> float:
 
 
 def is_id(text: str) -> bool:
-    return re.fullmatch(ID_PATTERN, text) is not None
+    return _ID.fullmatch(text) is not None

@@ -6,7 +6,6 @@ so a crash never leaves half an item in view. A claim marks the files that it ma
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import PurePosixPath
 from typing import ClassVar, TypeVar
 
 from pydantic import ValidationError
@@ -34,8 +33,9 @@ class Shelf:
 
     @classmethod
     def ids_in(cls, blobs: Blobs) -> list[str]:
-        keys = blobs.keys(str(PurePosixPath(cls.entry_file).parent))
-        stems = {PurePosixPath(key).stem for key in keys if key.endswith(".jsonl")}
+        folder, suffix = cls.entry_file.split("/{}")
+        keys = (key for key in blobs.keys(folder) if key.endswith(suffix))
+        stems = {key[len(folder) + 1 : -len(suffix)] for key in keys}
         return sorted(filter(is_id, stems), reverse=True)
 
     def ids(self) -> list[str]:
