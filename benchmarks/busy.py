@@ -1,7 +1,6 @@
-"""Time a one-row /predict while heavy fits run beside it, and a light /fit on its own."""
+"""Time a one-row /predict while heavy work runs beside it, and a light /fit on its own."""
 
 import json
-import sys
 import time
 import timeit
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from http.client import HTTPConnection
 
 import numpy as np
 
-from benchmarks.servers import running_service
+from benchmarks.servers import call, running_service
 
 SECONDS = 6
 # Sent on a schedule and timed from when each was due, so that a stall counts for all it delays.
@@ -30,30 +29,21 @@ def fit_body(n_rows: int, n_features: int, options: dict[str, object]) -> bytes:
     return json.dumps({"X": X.tolist(), "y": y.tolist(), **options}).encode()
 
 
-def post(connection: HTTPConnection, path: str, body: bytes) -> bytes:
-    connection.request("POST", path, body)
-    response = connection.getresponse()
-    answer = response.read()
-    if response.status >= 300:
-        sys.exit(f"{path} was answered with {response.status}: {answer.decode()}")
-    return answer
-
-
-def latencies(call: Callable[[], object], is_over: Callable[[], bool]) -> list[float]:
+def latencies(predict: Callable[[], object], is_over: Callable[[], bool]) -> list[float]:
     seconds, due = [], time.perf_counter()
     while not is_over():
         due += 1 / PREDICTIONS_PER_SECOND
         time.sleep(max(0, due - time.perf_counter()))
-        call()
+        predict()
         seconds.append(time.perf_counter() - due)
     return seconds
 
 
-def keep_fitting(port: int, body: bytes) -> None:
+def keep_calling(port: int, path: str, body: bytes | None) -> None:
     end = time.monotonic() + SECONDS
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
         while time.monotonic() < end:
-            post(connection, "/fit", body)
+            call(connection, path, body)
 
 
 def show(name: str, seconds: list[float]) -> None:
@@ -69,22 +59,25 @@ def main() -> None:
         closing(HTTPConnection("127.0.0.1", server.port)) as connection,
         ThreadPoolExecutor(1) as beside,
     ):
-        model_id = json.loads(post(connection, "/fit", light))["model_id"]
+        model_id = json.loads(call(connection, "/fit", light))["model_id"]
         row = json.dumps({"model_id": model_id, "X": [[0.5] * 401]}).encode()
 
         def predict() -> None:
-            post(connection, "/predict", row)
+            call(connection, "/predict", row)
 
         print("busy: latency over HTTP")
         show(
             "/fit, 60 × 401",
-            timeit.repeat(lambda: post(connection, "/fit", light), number=1, repeat=50),
+            timeit.repeat(lambda: call(connection, "/fit", light), number=1, repeat=50),
         )
         show("/predict alone", latencies(predict, beside.submit(time.sleep, SECONDS).done))
-        for name, body in heavy.items():
-            fits = beside.submit(keep_fitting, server.port, body)
-            show(f"/predict beside {name}, {len(body) / 1e6:.1f} MB", latencies(predict, fits.done))
-            fits.result()
+        work = {
+            f"{name}, {len(body) / 1e6:.1f} MB": ("/fit", body) for name, body in heavy.items()
+        } | {"reports": (f"/models/{model_id}/report", None)}
+        for name, (path, body) in work.items():
+            calls = beside.submit(keep_calling, server.port, path, body)
+            show(f"/predict beside {name}", latencies(predict, calls.done))
+            calls.result()
 
 
 if __name__ == "__main__":

@@ -33,6 +33,16 @@ def request(port: int, method: str, path: str, body: bytes | None = None) -> int
         return response.status
 
 
+def call(connection: HTTPConnection, path: str, body: bytes | None = None) -> bytes:
+    """POST a body, or else GET, on a connection that stays open. It must succeed."""
+    connection.request("POST" if body else "GET", path, body)
+    response = connection.getresponse()
+    answer = response.read()
+    if response.status >= 300:
+        sys.exit(f"{path} was answered with {response.status}: {answer.decode()}")
+    return answer
+
+
 @contextmanager
 def running(
     command: list[str], port: int, ready_path: str, folder: Path, variables: Mapping[str, str]
