@@ -113,6 +113,27 @@ def test_a_refused_upload_stores_nothing(serve, store, problem):
     assert [path.name for path in store.iterdir()] == ["signing.key"]
 
 
+@pytest.fixture(params=["narrow", "wide"])
+def _either_layout(request, monkeypatch):
+    if request.param == "wide":
+        monkeypatch.setattr("pcr_service.storage.datasets._MOST_SEPARATE_COLUMNS", 3)
+
+
+@pytest.mark.usefixtures("_either_layout")
+def test_a_stored_table_is_the_one_that_was_read(upload, store):
+    columns = {"ID": range(24), **COLUMNS, "lot": ["007", "8"] * 12, "none": [""] * 24}
+    content = as_csv(columns, a=(3, "NA"), b=(5, "oops")).encode()
+    read, _ = read_table(content, ReadOptions(), Limits(1000, 1000))
+    loaded = open_store(Settings(store=store)).datasets.load(upload(content))
+
+    for field in ("names", "types", "text", "first_words", "labels"):
+        assert getattr(loaded, field) == getattr(read, field)
+    is_number = np.equal(read.types, "number")
+    np.testing.assert_array_equal(loaded.numbers[is_number], read.numbers[is_number])
+    assert loaded.cell(23, 8) == 'row 25, column 9 ("none")'
+
+
+@pytest.mark.usefixtures("_either_layout")
 def test_a_damaged_dataset_is_noticed(client, upload, store, problem):
     path = store / "datasets" / f"{upload(as_csv())}.parquet"
     path.write_bytes(path.read_bytes().replace(Y[5].tobytes(), bytes(8)))

@@ -6,14 +6,17 @@
 
 The Parquet file has the table's columns in order, as doubles (NaN is missing) or as text. After
 them come each row's number in the uploaded file, and the spelling of numbers that are labels or
-may be codes. Its pages have checksums in place of a signature, which would keep other tools from
-opening it.
+may be codes. In version 2, which is for very wide tables, the doubles are instead in one last
+column, as a list for each row with a place for every column.
+
+Its pages have checksums in place of a signature, which would keep other tools from opening it.
 """
 
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pcr_service.errors import DatasetDamagedError, DatasetNotFoundError
@@ -25,12 +28,15 @@ from pcr_service.tables.table import Places, Table
 _TABLE = "datasets/{}.parquet"
 _SUMMARY = "dataset-summaries/{}.jsonl"
 _NOTES_KEY = b"pcr_service"
+_MOST_SEPARATE_COLUMNS = 5_000  # to Parquet, a column costs as much as thousands of numbers
 
 
 class _Notes(Record):
     """What a `Table` has beside its cells, kept in the Parquet file's metadata."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1
+    names: tuple[str, ...] = ()
+    """Only in version 2."""
     types: list[ColumnType]
     first_words: dict[int, int]
     labels: list[int]
@@ -38,6 +44,13 @@ class _Notes(Record):
     file_columns: list[int]
     transposed: bool
     lettered: bool
+
+    @property
+    def separate(self) -> list[int]:
+        """The columns that are columns of the file too."""
+        return [
+            c for c, kind in enumerate(self.types) if self.format_version == 1 or kind != "number"
+        ]
 
     @property
     def spelled(self) -> list[int]:
@@ -72,8 +85,10 @@ class DatasetStore(Shelf):
 
 
 def _to_parquet(table: Table) -> memoryview:
-    places = table.places
+    places, is_wide = table.places, len(table.names) > _MOST_SEPARATE_COLUMNS
     notes = _Notes(
+        format_version=2 if is_wide else 1,
+        names=tuple(table.names) if is_wide else (),
         types=table.types,
         first_words=table.first_words,
         labels=table.labels,
@@ -82,18 +97,21 @@ def _to_parquet(table: Table) -> memoryview:
         transposed=places.transposed,
         lettered=places.lettered,
     )
-    numbers, n_rows, spelled = pa.array(table.numbers.ravel()), table.n_rows, notes.spelled
-    arrays = [
-        numbers.slice(column * n_rows, n_rows) if kind == "number" else table.text[column]
-        for column, kind in enumerate(table.types)
+    stored = [
+        (
+            table.names[c],
+            pa.array(table.numbers[c]) if table.types[c] == "number" else table.text[c],
+        )
+        for c in notes.separate
     ]
-    arrays += [pa.array(places.rows), *(table.text[column] for column in spelled)]
-    names = [*table.names, "__file_row__", *(f"__spelling_{column}__" for column in spelled)]
-    fields = [
-        pa.field(name, array.type, nullable=False)
-        for name, array in zip(names, arrays, strict=True)
-    ]
-    schema, sink = pa.schema(fields), pa.BufferOutputStream()
+    stored.append(("__file_row__", pa.array(places.rows)))
+    stored += [(f"__spelling_{column}__", table.text[column]) for column in notes.spelled]
+    if is_wide:
+        row_type = pa.list_(pa.field("number", pa.float64(), nullable=False), len(table.names))
+        rows = pa.FixedSizeListArray.from_arrays(table.numbers.T.ravel(), type=row_type)
+        stored.append(("__numbers__", rows))
+    schema = pa.schema(pa.field(name, array.type, nullable=False) for name, array in stored)
+    sink = pa.BufferOutputStream()
     # Measurements hardly compress, and trying to would take longer than parsing them did.
     with pq.ParquetWriter(
         sink,
@@ -104,7 +122,7 @@ def _to_parquet(table: Table) -> memoryview:
         write_page_checksum=True,
         store_schema=False,
     ) as writer:
-        writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
+        writer.write_table(pa.Table.from_arrays([array for _, array in stored], schema=schema))
         writer.add_key_value_metadata({_NOTES_KEY: notes.model_dump_json()})
     return memoryview(sink.getvalue()).cast("B")
 
@@ -115,16 +133,18 @@ def _from_parquet(data: bytes) -> Table:
     )
     notes = _Notes.model_validate_json((file.metadata.metadata or {})[_NOTES_KEY])
     stored, width = file.read(), len(notes.types)
-    arrays = stored.columns
-    numbers, text = np.empty((width, stored.num_rows)), {}
-    for column, kind in enumerate(notes.types):
-        if kind == "number":
-            numbers[column] = arrays[column].to_numpy()
+    arrays, text = iter(stored.columns), {}
+    if notes.format_version == 1:
+        names, numbers = stored.column_names[:width], np.empty((width, stored.num_rows))
+    else:
+        by_row = pc.list_flatten(stored.columns[-1]).to_numpy()
+        names, numbers = list(notes.names), by_row.reshape(-1, width).T.copy()
+    for column in notes.separate:
+        if notes.types[column] == "number":
+            numbers[column] = next(arrays).to_numpy()
         else:
-            numbers[column], text[column] = np.nan, arrays[column].combine_chunks()
-    for column, spelling in zip(notes.spelled, arrays[width + 1 :], strict=True):
-        text[column] = spelling.combine_chunks()
-    rows, columns = arrays[width].to_numpy(), np.array(notes.file_columns)
+            numbers[column], text[column] = np.nan, next(arrays).combine_chunks()
+    rows, columns = next(arrays).to_numpy(), np.array(notes.file_columns)
+    text |= {column: next(arrays).combine_chunks() for column in notes.spelled}
     places = Places(rows, columns, notes.transposed, notes.lettered)
-    names = stored.column_names[:width]
     return Table(names, notes.types, numbers, text, notes.first_words, notes.labels, places)

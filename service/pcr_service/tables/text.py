@@ -49,7 +49,7 @@ def is_empty(text: pa.Array) -> Mask:
 
 
 def bytes_at(text: pa.Array, *places: int) -> Iterator[Bytes]:
-    """For each place, every cell's byte there, or 0 if it is too short. Far faster than a search."""
+    """For each place, every cell's byte there, or 0 if it is too short. A search is far slower."""
     starts, content = _unpack(text)
     lengths = np.diff(starts)
     for place in places:
