@@ -30,7 +30,9 @@ def test_a_convoy_waits_for_those_just_behind_and_outlives_a_cancelled_member():
         straggler = convoy.join()
         await first
         assert straggler.done()
-        await convoy.join()  # the next one sets off too
+        alone = convoy.join()
+        await next_turn()
+        assert alone.done()
 
     asyncio.run(asyncio.wait_for(travel(), 60))
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Generator
 
 # A pipe keeps a write of this size whole, so that two workers' log lines cannot mix.
 _MOST_GATHERED_BYTES = 4096
-_TURNS_TO_FORM_A_CONVOY = 4
+# As many as a prediction takes, so that the members of the last convoy can come back and join.
+_TURNS_TO_FORM_A_CONVOY = 10
 
 
 @types.coroutine
@@ -22,20 +23,21 @@ def next_turn() -> Generator[None, None, None]:
 class Convoy:
     """Requests that arrive within a few turns set off together, so that they stay in step.
 
-    The wait is in turns, not in time: an idle server gets through them in microseconds.
+    An idle server gets through those turns in microseconds, and a lone request skips them.
     """
 
     def __init__(self) -> None:
         self._waiting: list[asyncio.Future[None]] = []
 
     def join(self) -> asyncio.Future[None]:
-        self._waiting.append(place := asyncio.get_running_loop().create_future())
-        if len(self._waiting) == 1:
-            self._set_off_in(_TURNS_TO_FORM_A_CONVOY)
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._set_off_in, _TURNS_TO_FORM_A_CONVOY)
+        self._waiting.append(place := loop.create_future())
         return place
 
     def _set_off_in(self, turns: int) -> None:
-        if turns:
+        if turns and len(self._waiting) > 1:
             asyncio.get_running_loop().call_soon(self._set_off_in, turns - 1)
             return
         for place in self._waiting:
