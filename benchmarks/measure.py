@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.data import Problem
 
 REPEAT_SECONDS = 2.0
+BLAS_SPINS = 0.12  # seconds for which idle BLAS threads keep a core from whatever runs next
 TOLERANCE = 1e-6  # of sd(y)
 
 
@@ -27,22 +28,25 @@ class Timing:
     model: Model
 
 
-def best_time(fit: Callable[[], Model]) -> Timing:
-    """The fastest of the runs that start within REPEAT_SECONDS: noise only ever adds time."""
+def best_time(fit: Callable[[], Model], seconds: float = REPEAT_SECONDS) -> Timing:
+    """The fastest of the runs that start within `seconds`: noise only ever adds time."""
+    time.sleep(BLAS_SPINS)
     times = []
-    while sum(times) < REPEAT_SECONDS:
+    while sum(times) < seconds:
         start = time.perf_counter()
         model = fit()
         times.append(time.perf_counter() - start)
     return Timing(min(times), model)
 
 
-def best_time_and_threads(fit: Callable[[], Model]) -> tuple[Timing, int]:
+def best_time_and_threads(
+    fit: Callable[[], Model], seconds: float = REPEAT_SECONDS
+) -> tuple[Timing, int]:
     """The better of one and two BLAS threads. Two are often slower, on small matrices."""
     timings = []
     for n_threads in (1, 2):
         with threadpool_limits(n_threads, user_api="blas"):
-            timings.append((best_time(fit), n_threads))
+            timings.append((best_time(fit, seconds), n_threads))
     return min(timings, key=lambda pair: pair[0].seconds)
 
 

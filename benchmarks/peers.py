@@ -16,22 +16,20 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
+from benchmarks.preparation import Map, learn_preparation, smoothed
 from pcr_core import FitSpec
+from pcr_core.search.choice import needs_folds
 from pcr_core.search.folds import make_folds
 
-Path = Callable[[np.ndarray], np.ndarray]
-# Called with X, y, k and the settings to try. X may be overwritten when `copy` is false.
-Learner = Callable[..., Iterator[Path]]
+# Called with X, Y, k and the settings to try. X may be overwritten when `copy` is false. Each path
+# maps rows to predictions, as (rows, k + 1, targets).
+Learner = Callable[..., Iterator[Map]]
 
 
 @dataclass(frozen=True)
 class PeerModel:
-    path: Path
-    step: int
+    predict: Map
     cv_rmse: np.ndarray | None
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.path(X)[:, self.step]
 
 
 @dataclass(frozen=True)
@@ -42,39 +40,49 @@ class Peer:
     # Checking the same numbers for NaN again in every fold is work that an expert would skip.
     @config_context(assume_finite=True)
     def fit(self, X: np.ndarray, y: np.ndarray, spec: FitSpec) -> PeerModel:
+        X, Y = smoothed(X, spec), y.reshape(len(y), -1)
         settings = spec.method.given_values() if spec.method.tunable else [None]
-        best, step, curve = 0, spec.n_components, None
-        if step is None:
-            curves = self._cross_validate(X, y, spec, settings)
-            best, step = np.unravel_index(curves[:, 1:].argmin(), curves[:, 1:].shape)
-            step, curve = step + 1, None if spec.method.kind == "ridge" else curves[best, :, None]
-        return PeerModel(next(self.learn(X, y, step, [settings[best]], copy=True)), step, curve)
+        best, curve = 0, None
+        step = spec.n_components or 1
+        if needs_folds(spec):
+            squares = self._cross_validate(X, Y, spec, settings)
+            losses = squares[:, 1:] @ (1 / Y.var(axis=0))
+            best, step = np.add(np.unravel_index(losses.argmin(), losses.shape), (0, 1))
+            curve = None if spec.method.keeps_every_component else np.sqrt(squares[best])
+        ready, prepare = learn_preparation(X, spec)
+        path = next(self.learn(ready, Y, step, [settings[best]], copy=ready is X))
+        shape = (-1, *y.shape[1:])
+        return PeerModel(
+            lambda rows: path(prepare(smoothed(rows, spec)))[:, step].reshape(shape), curve
+        )
 
     def _cross_validate(
-        self, X: np.ndarray, y: np.ndarray, spec: FitSpec, settings: list
+        self, X: np.ndarray, Y: np.ndarray, spec: FitSpec, settings: list
     ) -> np.ndarray:
-        """The pooled error, as (settings, steps)."""
-        squares = 0
+        """The pooled squared error, as (settings, steps, targets)."""
+        squares, count = 0, 0
         for fold in make_folds(spec.cv, len(X)):
-            train, X_test, y_test = fold.train, X[fold.test], y[fold.test, None]
-            paths = self.learn(X[train], y[train], spec.max_components, settings, copy=False)
-            squares += np.array([((y_test - path(X_test)) ** 2).sum(axis=0) for path in paths])
-        return np.sqrt(squares / len(X))
+            ready, prepare = learn_preparation(X[fold.train], spec)
+            X_test, Y_test = prepare(X[fold.test]), Y[fold.test, None]
+            paths = self.learn(ready, Y[fold.train], spec.max_components, settings, copy=False)
+            squares += np.array([((Y_test - path(X_test)) ** 2).sum(axis=0) for path in paths])
+            count += len(fold.test)
+        return squares / count
 
 
-def _regress(transform: Path, scores: np.ndarray, y: np.ndarray, k: int) -> Path:
+def _regress(transform: Map, scores: np.ndarray, Y: np.ndarray, k: int) -> Map:
     """Scores are orthogonal, so least squares on them is one division for each."""
-    mean = y.mean()
-    slopes = (y - mean) @ scores / np.einsum("ij,ij->j", scores, scores)
-    padding = ((0, 0), (1, k - len(slopes)))
-    return lambda rows: mean + np.pad(transform(rows) * slopes, padding).cumsum(axis=1)
+    mean = Y.mean(axis=0)
+    slopes = scores.T @ (Y - mean) / np.einsum("ij,ij->j", scores, scores)[:, None]
+    padding = ((0, 0), (1, k - len(slopes)), (0, 0))
+    return lambda rows: mean + np.pad(transform(rows)[..., None] * slopes, padding).cumsum(axis=1)
 
 
 def _projecting(name: str, make: Callable) -> Peer:
-    def learn(X, y, k, settings, copy):
+    def learn(X, Y, k, settings, copy):
         for setting in settings:
             projection = make(k, setting, copy)
-            yield _regress(projection.transform, projection.fit_transform(X), y, k)
+            yield _regress(projection.transform, projection.fit_transform(X), Y, k)
 
     return Peer(name, learn)
 
@@ -102,32 +110,36 @@ def nystroem(landmarks: int) -> Peer:
 def screened(inner: Peer) -> Peer:
     """`inner` on the columns with the largest F, which rank as |t| does."""
 
-    def learn(X, y, k, sizes, copy):
-        ranking = np.argsort(-f_regression(X, y)[0], kind="stable")
+    def learn(X, Y, k, sizes, copy):
+        ranking = np.argsort(-sum(f_regression(X, y)[0] for y in Y.T), kind="stable")
         for size in sizes:
             kept = np.sort(ranking[:size])
-            path = next(inner.learn(X[:, kept], y, k, [None], copy=False))
+            path = next(inner.learn(X[:, kept], Y, k, [None], copy=False))
             yield lambda rows, path=path, kept=kept: path(rows[:, kept])
 
     return Peer(f"f_regression, {inner.name}", learn)
 
 
 def pls() -> Peer:
-    def learn(X, y, k, settings, copy):
-        model = PLSRegression(k, scale=False, copy=copy).fit(X, y.copy())
-        yield _regress(model.transform, model.x_scores_, y, k)
+    def learn(X, Y, k, settings, copy):
+        model = PLSRegression(k, scale=False, copy=copy).fit(X, Y / Y.std(axis=0))
+        yield _regress(model.transform, model.x_scores_, Y, k)
 
     return Peer("PLSRegression", learn)
 
 
 def ridge(solver: str) -> Peer:
-    def learn(X, y, k, alphas, copy):
-        # A copy of y for each alpha lets one call share its work among them.
-        targets = np.tile(y[:, None], len(alphas))
-        model = Ridge(np.array(alphas), solver=solver, copy_X=copy).fit(X, targets)
-        for slopes, intercept in zip(np.atleast_2d(model.coef_), model.intercept_, strict=True):
-            yield lambda rows, slopes=slopes, intercept=intercept: np.column_stack(
-                [np.full(len(rows), y.mean()), rows @ slopes + intercept]
+    def learn(X, Y, k, alphas, copy):
+        # A copy of Y for each alpha lets one call share its work among them.
+        n_targets, mean = Y.shape[1], Y.mean(axis=0)
+        model = Ridge(np.repeat(alphas, n_targets), solver=solver, copy_X=copy)
+        model.fit(X, np.tile(Y, len(alphas)))
+        all_slopes = model.coef_.reshape(len(alphas), n_targets, -1)
+        for slopes, offsets in zip(
+            all_slopes, model.intercept_.reshape(-1, n_targets), strict=True
+        ):
+            yield lambda rows, slopes=slopes, offsets=offsets: np.stack(
+                np.broadcast_arrays(mean, rows @ slopes.T + offsets), axis=1
             )
 
     return Peer(f"Ridge {solver}", learn)

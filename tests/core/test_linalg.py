@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
+from pcr_core.linalg.arrays import descending_order, rough_centre
 from pcr_core.linalg.downdate import downdated_eigenpairs
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs
 from pcr_core.linalg.lapack import dense_eigenpairs
@@ -22,20 +23,21 @@ ORDER = 340
     ],
 )
 @pytest.mark.parametrize("is_rotated", [False, True])
-@pytest.mark.parametrize("unit", [1e-90, 1, 1e90])
+@pytest.mark.parametrize("count", [20, 30])
+@pytest.mark.parametrize("unit", [1e-90, 1e90])
 @pytest.mark.parametrize(
     "solve",
     [dense_eigenpairs, lambda matrix, count: leading_eigenpairs(Dense(matrix), count)],
     ids=["dense", "iterative"],
 )
-def test_leading_eigenpairs(spectrum, is_rotated, unit, solve):
+def test_leading_eigenpairs(spectrum, is_rotated, count, unit, solve):
     basis = np.linalg.qr(np.random.default_rng(1).standard_normal((ORDER, ORDER))).Q
     matrix = basis * spectrum @ basis.T if is_rotated else np.diag(spectrum)
-    values, vectors = solve(matrix * unit, 20)
+    values, vectors = solve(matrix * unit, count)
     values /= unit
-    assert_allclose(values, spectrum[:20], atol=1e-12)
+    assert_allclose(values, spectrum[:count], atol=1e-12)
     assert_allclose(matrix @ vectors, vectors * values, atol=1e-10)
-    assert_allclose(vectors.T @ vectors, np.eye(20), atol=1e-12)
+    assert_allclose(vectors.T @ vectors, np.eye(count), atol=1e-12)
 
 
 def test_downdates_match_a_dense_solver_and_doubt_only_degenerate_rows():
@@ -79,3 +81,14 @@ def test_moments_are_subtracted_only_where_no_digits_cancel(form_type):
     assert_allclose(products, 44 * np.cov(table[:45].T))
     assert_allclose(rest.mean, table[:45].mean(axis=0))
     assert form.without(moments(0, 50), moments(0, 5)) is None
+
+
+def test_the_rough_centre_of_five_rows_is_their_median():
+    rows = np.random.default_rng(0).integers(0, 6, (5, 2_000)).astype(float)
+    assert_array_equal(rough_centre(rows, np.arange(5)), np.median(rows, axis=0))
+
+
+@pytest.mark.parametrize("n_distinct", [3, 2**50])
+def test_descending_order_is_that_of_a_stable_sort(n_distinct):
+    values = np.random.default_rng(0).integers(n_distinct, size=500).astype(float)
+    assert descending_order(values).tolist() == sorted(range(500), key=lambda i: -values[i])

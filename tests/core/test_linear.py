@@ -96,7 +96,9 @@ def test_leave_one_out_on_a_design_with_tied_eigenvalues_and_zero_scores():
 
 @both_shapes
 @pytest.mark.parametrize("scale", [False, True])
-@pytest.mark.parametrize(("unit", "offset"), [(1e-12, 0), (1e12, 0), (1e-40, 0), (1, 1e8)])
+@pytest.mark.parametrize(
+    ("unit", "offset"), [(1e-12, 0), (1e12, 0), (1e-40, 0), (1, 100), (1, 1e8)]
+)
 def test_units_and_offsets_change_nothing(shape, scale, unit, offset):
     X, Y = oracle.latent_data(*shape, rank=6)
     plain = fit(X, Y, FitSpec(scale=scale))

@@ -71,3 +71,14 @@ def test_the_default_grid_reaches_low_enough_for_precise_data():
     table = np.random.default_rng(0).standard_normal((300, 6))
     X, y = table[:, 1:], table[:, 1:].sum(axis=1) + 0.01 * table[:, 0]
     assert fit(X, y, FitSpec(method={"kind": "ridge"})).cv_error < 1.05 * fit(X, y).cv_error
+
+
+@pytest.mark.parametrize("shape", [(60, 24), (27, 70)])
+@pytest.mark.parametrize("smallest", [1e-4, 1e-5, 1e-8])
+def test_folds_keep_their_digits_where_only_the_penalty_hides_rounding(shape, smallest):
+    rank = min(shape[0] - 1, shape[1])
+    X, Y = oracle.latent_data(*shape, rank=rank, decay=smallest ** (1 / rank))
+    X[0] = np.random.default_rng(1).standard_normal(shape[1])  # far out along the small components
+    largest = np.linalg.norm(X - X.mean(axis=0), 2) ** 2
+    method = {"kind": "ridge", "alpha_grid": [3e-7 * largest, 1e-3 * largest]}
+    assert_every_alpha_matches(X, Y, FitSpec(method=method))

@@ -23,7 +23,7 @@ from pcr_core.solving.problem import FoldMoments, Problem
 
 def may_iterate(problem: Problem, count: int) -> bool:
     """Whether `count` components could converge in time, on a spectrum that falls quickly."""
-    return not problem.condensed and _affordable_vectors(problem) >= 2 * count + 64
+    return not problem.condensed and _affordable_vectors(problem) >= 2 * count + 48
 
 
 def _affordable_vectors(problem: Problem) -> int:
@@ -63,11 +63,11 @@ class DirectAxes(PrincipalAxes):
         self._by_products = once(partial(by_products, problem))
         super().__init__(problem, self._moments.columns(self._moments.total))
 
-    def components(self, fold: Fold, count: int) -> Components:
+    def components(self, fold: Fold, count: int, penalty: float = 0) -> Components:
         found = self._iterate(fold, count) if may_iterate(self.problem, count) else None
         if found and is_clear_of_rounding(found, 0):
             return found
-        return self._by_products().components(fold, count)
+        return self._by_products().components(fold, count, penalty)
 
     def _iterate(self, fold: Fold, count: int) -> Components | None:
         X, moments = self.problem.X, self._moments.training(fold)

@@ -10,6 +10,7 @@ from pcr_core.solving.problem import Problem
 # A matrix of products carries errors of ε times its norm. An eigenvalue this far above its norm's
 # rounding still has nine digits.
 _CLEAR_OF_ROUNDING = 1e-7
+_SEEN = 1e-12  # below this, its vector is lost among those of no variance
 
 
 class PrincipalAxes(ABC):
@@ -18,8 +19,11 @@ class PrincipalAxes(ABC):
         self.columns = columns
 
     @abstractmethod
-    def components(self, fold: Fold, count: int) -> Components:
-        """The first `count` components of the fold's training rows, or as many as they have."""
+    def components(self, fold: Fold, count: int, penalty: float = 0) -> Components:
+        """The first `count` components of the fold's training rows, or as many as they have.
+
+        With a `penalty`, only each eigenvalue plus that much must be accurate.
+        """
 
     def test_totals(self, fold: Fold, components: Components) -> Totals | None:
         """The sums of the fold's test residuals, if there is a quicker way than to predict."""
@@ -27,13 +31,13 @@ class PrincipalAxes(ABC):
 
 
 class GuardedAxes(PrincipalAxes):
-    def components(self, fold: Fold, count: int) -> Components:
+    def components(self, fold: Fold, count: int, penalty: float = 0) -> Components:
         count = min(count, fold.n_train - 1, int(self.columns.varying.sum()))
         fast, cancelled = self._fast(fold, count)
-        if not is_clear_of_rounding(fast, cancelled):
+        if not is_clear_of_rounding(fast, cancelled, penalty):
             # Dependent columns leave rounding for the last eigenvalues, and spoil no others.
             fast = fast.first(count := min(count, self._rank()))
-        return fast if is_clear_of_rounding(fast, cancelled) else self._exact(fold, count)
+        return fast if is_clear_of_rounding(fast, cancelled, penalty) else self._exact(fold, count)
 
     def _rank(self) -> int:
         """A bound on every fold's rank, as tight as is worth finding."""
@@ -48,6 +52,8 @@ class GuardedAxes(PrincipalAxes):
         """From QR and SVD, cut at the numerical rank."""
 
 
-def is_clear_of_rounding(components: Components, cancelled: float) -> bool:
-    values = components.eigenvalues
-    return not len(values) or bool(values[-1] > _CLEAR_OF_ROUNDING * (values[0] + cancelled))
+def is_clear_of_rounding(components: Components, cancelled: float, penalty: float = 0) -> bool:
+    if not len(values := components.eigenvalues):
+        return True
+    norm = values[0] + cancelled
+    return bool(values[-1] + penalty > _CLEAR_OF_ROUNDING * norm and values[-1] > _SEEN * norm)

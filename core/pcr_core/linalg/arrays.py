@@ -67,6 +67,11 @@ def column_squares(matrix: Floats) -> Floats:
     return squares
 
 
+def weighted_row_squares(matrix: Floats, weights: Floats) -> Floats:
+    """matrix² @ weights, with no large temporary copy."""
+    return np.concatenate([np.square(matrix[cut]) @ weights for cut in blocks(*matrix.shape)])
+
+
 def reciprocal(values: Floats) -> Floats:
     """1/values, and 0 where a value that should be positive is not."""
     inverse: Floats = 1 / np.where(values > SMALLEST_SPREAD**3, values, np.inf)

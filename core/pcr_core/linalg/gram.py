@@ -85,7 +85,7 @@ def combine_rows(matrix: Floats, mixes: Floats, shift: Floats | None, weights: F
 
 def _runs(share: slice, n_rows: int) -> Iterator[slice]:
     # Each row of a block is a separate stretch of memory, so short ones are slow to read.
-    for cut in blocks(share.stop - share.start, n_rows, at_least=max(2 * n_rows, 1024)):
+    for cut in blocks(share.stop - share.start, n_rows, at_least=max(2 * n_rows, 2_048)):
         yield slice(share.start + cut.start, share.start + cut.stop)
 
 

@@ -32,7 +32,8 @@ def _routine(name: str) -> Callable[..., None]:
     exported = LowLevelCallable.from_cython(cython_lapack, name)
     if "int *" not in exported.signature:
         raise ImportError("pcr_core needs a SciPy whose LAPACK has 32-bit integers, as on PyPI.")
-    function = ctypes.CFUNCTYPE(None)(_address_in(exported.function, exported.signature.encode()))
+    prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * exported.signature.count("*"))
+    function = prototype(_address_in(exported.function, exported.signature.encode()))
 
     def call(*arguments: bytes | int | NDArray[Any]) -> None:
         status = ctypes.c_int()

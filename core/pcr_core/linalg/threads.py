@@ -89,6 +89,14 @@ def parallel_map(
         return [*pool_of(threads).map(function, items[:n_shared]), *map(function, items[n_shared:])]
 
 
+def parallel_each(task: Callable[[Item], None], items: Sequence[Item], operations: float) -> None:
+    """For tasks of many steps, and `operations` each.
+
+    Small ones are mostly Python, so threads would only wait for each other.
+    """
+    parallel_map(task, items, len(items) * operations if operations > _WORTH_A_THREAD else 0)
+
+
 @contextmanager
 def worker_threads() -> Iterator[Callable[[int], ThreadPoolExecutor]]:
     """Hold BLAS to one thread, and let the maps within this block reuse their threads.

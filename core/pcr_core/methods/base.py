@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from pcr_core.cost import Cost, Workload
-from pcr_core.linalg.threads import parallel_map
+from pcr_core.linalg.threads import parallel_each
 from pcr_core.model.details import Details
 from pcr_core.model.features import ColumnFeatures, Features
 from pcr_core.notices import Notice
@@ -108,6 +108,7 @@ class Solver(ABC):
         self.settings = settings
         """The candidates to choose among, each with nothing left open."""
         self.most_components = problem.largest_rank
+        self.fold_cost = problem.fold_cost
 
     @abstractmethod
     def components(self, fold: Fold, setting: int, count: int) -> Components:
@@ -119,11 +120,7 @@ class Solver(ABC):
 
     def cross_validate(self, folds: Sequence[Fold], errors: HeldOutErrors) -> None:
         """Record every candidate's held-out predictions. A fast path overrides this."""
-        parallel_map(
-            lambda fold: self.record(fold, errors),
-            folds,
-            len(folds) * len(self.settings) * self.problem.fold_cost,
-        )
+        parallel_each(lambda fold: self.record(fold, errors), folds, self.fold_cost)
 
     def record(self, fold: Fold, errors: HeldOutErrors) -> None:
         """The same for one fold. Settings that can share work override this."""

@@ -75,10 +75,11 @@ class RidgeSolver(Solver):
 
     @cached_property
     def _whole(self) -> Components:
-        return self._unshrunk(self.problem.whole)
+        return self._axes.components(self.problem.whole, self.problem.largest_rank)
 
     def _unshrunk(self, fold: Fold) -> Components:
-        return self._axes.components(fold, self.problem.largest_rank)
+        """A fold only predicts, so the least α already swamps the rounding of small components."""
+        return self._axes.components(fold, self.problem.largest_rank, self._alphas[0])
 
     def components(self, fold: Fold, setting: int, count: int) -> Components:
         plain = self._whole if fold.is_whole else self._unshrunk(fold)

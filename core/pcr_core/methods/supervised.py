@@ -102,6 +102,7 @@ class SupervisedSolver(Solver):
         self._nested = NestedAxes(problem, sizes)
         super().__init__(problem, self._whole.columns, method.settled(sizes))
         self.most_components = min(self.most_components, sizes[-1])
+        self.fold_cost += len(problem.X) * problem.largest_rank * sizes[-1]  # its own products
 
     def components(self, fold: Fold, setting: int, count: int) -> Components:
         screening = self._whole if fold.is_whole else self._screen(fold)

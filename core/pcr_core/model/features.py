@@ -58,12 +58,12 @@ class ColumnFeatures:
         if scores.shape == Z.shape:  # as many components as columns leave nothing
             return scores, np.zeros(len(Z))
         if patterns is None:  # the directions are orthonormal, so Pythagoras spares a product
-            q, patterns = squares - column_squares(scores.T), directions
-            unsure = np.flatnonzero(q < _CANCELLED * squares)
+            q = squares - column_squares(scores.T)
+            if len(unsure := np.flatnonzero(q < _CANCELLED * squares)):
+                q[unsure] = column_squares((Z[unsure] - scores[unsure] @ directions.T).T)
         else:
-            q, unsure = np.empty(len(Z)), np.arange(len(Z))
-        if len(unsure):
-            q[unsure] = column_squares((Z[unsure] - scores[unsure] @ patterns.T).T)
+            Z -= scores @ patterns.T
+            q = column_squares(Z.T)
         q[q <= 1e-18 * squares + self.rounding] = 0
         return scores, q
 

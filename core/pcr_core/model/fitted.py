@@ -19,6 +19,7 @@ from pcr_core.model.features import ColumnFeatures
 from pcr_core.model.projection import Names, Projection
 from pcr_core.model.training import TrainingRows
 from pcr_core.notices import Notice
+from pcr_core.solving.components import reported_loadings
 from pcr_core.spec import FitSpec, MethodSpec
 from pcr_core.trust.accuracy import Accuracy
 from pcr_core.trust.distances import Distances, hotelling_t2, leverage, t2_limit_of
@@ -165,8 +166,8 @@ class Model:
         """One column for each component, over the features after scaling."""
         if not (columns := self._columns):
             return None
-        choices = (self.own_loadings, self.projection.patterns, self.projection.directions)
-        vectors = next(vectors for vectors in choices if vectors is not None)
+        projection = self.projection
+        vectors = reported_loadings(self.own_loadings, projection.patterns, projection.directions)
         return columns.for_every_column(vectors, len(self.feature_names))
 
     @property

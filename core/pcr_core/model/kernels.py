@@ -36,7 +36,8 @@ class Kernel:
             from scipy.spatial.distance import cdist  # noqa: PLC0415  (slow to import, and rare)
 
             return cdist(rows, references, "cityblock")
-        squared = (-2 * rows) @ references.T
+        squared = rows @ references.T
+        squared *= -2
         squared += column_squares(rows.T)[:, None]
         squared += column_squares(references.T)
         return np.maximum(squared, 0, out=squared)

@@ -6,7 +6,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from pcr_core.linalg.arrays import Floats, Indexes, blocks, column_squares, seeded_sample, take_rows
+from pcr_core.linalg.arrays import (
+    Floats,
+    Indexes,
+    blocks,
+    column_squares,
+    seeded_sample,
+    take_rows,
+    weighted_row_squares,
+)
 from pcr_core.linalg.threads import parallel_map, shares
 from pcr_core.model.features import Features
 from pcr_core.solving.components import Components
@@ -51,7 +59,7 @@ def training_pass(problem: Problem, features: Features, components: Components) 
     else:
         squares = residual_squares(problem, components)
     t2 = hotelling_t2(scores, components.eigenvalues, problem.n_samples)
-    pull = np.square(scores) @ components.eigenvalues**-2.0
+    pull = weighted_row_squares(scores, components.eigenvalues**-2.0)
     return TrainingPass(
         TrainingRows(real_rows[kept], scores, measured, fitted, t2, q),
         squares,

@@ -14,7 +14,7 @@ from pcr_core.linalg.arrays import (
 )
 
 _PROBED_COLUMNS = 64
-_PROBED_ROWS = 1_000
+_PROBED_ROWS = 500
 _FEWEST_ROWS_IN_A_SERIES = 15
 _BEYOND_CHANCE = 10
 

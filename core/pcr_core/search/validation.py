@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pcr_core.linalg.arrays import Floats, Indexes
-from pcr_core.linalg.threads import parallel_map
+from pcr_core.linalg.threads import parallel_each
 from pcr_core.methods.base import Solver
 from pcr_core.search.folds import Fold, Folds
 from pcr_core.search.held_out import Curves, HeldOutErrors
@@ -84,5 +84,5 @@ def cross_validate(solver: Solver, spec: FitSpec, folds: Folds, count: int) -> H
         method.solver(alone, spec).cross_validate([fold], errors)
 
     is_small = problem.X.size <= _MOST_VALUES_IN_PARALLEL and folds.n_rows <= _MOST_ROWS_IN_PARALLEL
-    parallel_map(refit, folds.folds, len(folds) * problem.fold_cost * is_small)
+    parallel_each(refit, folds.folds, (problem.fold_cost + 100 * problem.X.size) * is_small)
     return errors

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pcr_core.linalg.arrays import Floats, Indexes, column_squares, reciprocal
+from pcr_core.linalg.arrays import Floats, Indexes, blocks, column_squares, reciprocal
 from pcr_core.solving.columns import Columns
 
 
@@ -57,7 +57,7 @@ class Components:
 
     @property
     def loadings(self) -> Floats:
-        return next(m for m in (self.own_loadings, self.patterns, self.directions) if m is not None)
+        return reported_loadings(self.own_loadings, self.patterns, self.directions)
 
     @property
     def explained_shares(self) -> Floats:
@@ -84,9 +84,11 @@ class Components:
 
     def with_fixed_signs(self) -> "Components":
         """Make the largest loading of each component positive; the first, where several tie."""
-        sizes = np.abs(self.loadings.T, order="C")
-        largest = (sizes >= (1 - 1e-6) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
-        signs = np.sign(self.loadings[largest, np.arange(len(self))])
+        vectors, signs = self.loadings.T, np.empty(len(self))
+        for cut in blocks(*vectors.shape):
+            sizes = np.abs(vectors[cut], order="C")
+            largest = (sizes >= (1 - 1e-6) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
+            signs[cut] = np.sign(vectors[cut][np.arange(len(sizes)), largest])
         flipped = self._with_vectors(lambda vectors: vectors * signs)
         return replace(flipped, effects=self.effects * signs[:, None])
 
@@ -110,6 +112,10 @@ class Components:
             own_loadings=None if self.own_loadings is None else change(self.own_loadings),
             row_scores=None if self.row_scores is None else change(self.row_scores),
         )
+
+
+def reported_loadings(own: Floats | None, patterns: Floats | None, directions: Floats) -> Floats:
+    return next(vectors for vectors in (own, patterns, directions) if vectors is not None)
 
 
 def cumulative_path(target_mean: Floats, scores: Floats, effects: Floats, count: int) -> Floats:

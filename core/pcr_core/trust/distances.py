@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri, fdtri
 
-from pcr_core.linalg.arrays import Floats, Indexes, reciprocal
+from pcr_core.linalg.arrays import Floats, Indexes, reciprocal, weighted_row_squares
 
 _FALSE_ALARMS = 0.01
 _NO_SLACK = 1e-6
@@ -30,7 +30,7 @@ class Distances:
 
 
 def hotelling_t2(scores: Floats, eigenvalues: Floats, n_samples: int) -> Floats:
-    return np.square(scores) @ ((n_samples - 1) / eigenvalues)
+    return weighted_row_squares(scores, (n_samples - 1) / eigenvalues)
 
 
 def leverage(t2: Floats, n_samples: int) -> Floats:

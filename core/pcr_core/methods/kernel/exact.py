@@ -10,7 +10,7 @@ from pcr_core.axes.wide import dual_components
 from pcr_core.linalg.arrays import Floats, blocks
 from pcr_core.linalg.eigen import is_solved_densely
 from pcr_core.linalg.gram import CentredGram
-from pcr_core.linalg.threads import parallel_map
+from pcr_core.linalg.threads import parallel_each, parallel_map
 from pcr_core.methods.base import Method, Solver
 from pcr_core.methods.kernel.space import InputSpace, View
 from pcr_core.model.features import KernelFeatures
@@ -32,7 +32,7 @@ class KernelMatrices:
     def __init__(self, view: View, kernels: Sequence[Kernel]) -> None:
         self.view = view
         self._kernels = kernels
-        rows = view[:]
+        rows = self.rows = view[:]
         n_rows, width = rows.shape
         # The matrix is symmetric, so only strips from the diagonal rightwards are computed. Each
         # reads the rows again, and must be thick enough to pay for that.
@@ -83,8 +83,9 @@ class ExactKernelSolver(Solver):
                 cross_validate_matrix(
                     matrices.matrix(setting), self.problem, folds, setting, errors
                 )
-        elif len(self.problem.X) <= _ROWS_FOR_PARALLEL_MATRICES:
-            parallel_map(lambda fold: self.record(fold, errors), folds)
+        elif (n_rows := len(self.problem.X)) <= _ROWS_FOR_PARALLEL_MATRICES:
+            cost = 20 * n_rows**3 + n_rows * self.problem.X.size
+            parallel_each(lambda fold: self.record(fold, errors), folds, cost)
         else:
             for fold in folds:
                 self.record(fold, errors)
@@ -101,7 +102,7 @@ class ExactKernelSolver(Solver):
         matrices = self._matrices(self.problem.whole)
         means = CentredGram(matrices.matrix(setting), self.problem.whole.train).means
         equally = np.full(len(means), 1 / len(means))
-        return matrices.view.features(self._kernels[setting], matrices.view[:], means, equally)
+        return matrices.view.features(self._kernels[setting], matrices.rows, means, equally)
 
     def _matrices(self, fold: Fold) -> KernelMatrices:
         if self.problem.scale and not fold.is_whole:
@@ -134,4 +135,4 @@ def cross_validate_matrix(
     def record(fold: Fold) -> None:
         errors.record(fold, setting, kernel_components(matrix, problem, fold, errors.count))
 
-    parallel_map(record, folds, 20 * len(folds) * len(matrix) ** 3)
+    parallel_each(record, folds, 20 * len(matrix) ** 3)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcr_core.linalg.arrays import Floats, Indexes, evenly_spaced
+from pcr_core.linalg.arrays import Floats, Indexes, rough_centre
 from pcr_core.linalg.moments import Marginal
 from pcr_core.model.features import KernelFeatures
 from pcr_core.model.kernels import Kernel
@@ -19,7 +19,10 @@ class View:
     divisor: Floats
 
     def __getitem__(self, rows: Indexes | slice) -> Floats:
-        return (self.X[rows] - self.origin) / self.divisor
+        points = self.X[rows] - self.origin
+        if (self.divisor != 1).any():
+            points /= self.divisor
+        return points
 
     def features(
         self, kernel: Kernel, references: Floats, means: Floats, mean_weights: Floats
@@ -34,9 +37,8 @@ class InputSpace:
         self.problem = problem
         self._moments = FoldMoments(problem, Marginal, by_fold=problem.scale)
         self.columns = self._moments.columns(self._moments.total)
-        # Distances come from inner products, which lose digits far from the origin. Unlike the
-        # mean, a median stays among the rows when one of them is an outlier.
-        origin = np.median(X[evenly_spaced(len(X), 15)], axis=0)
+        # Distances come from inner products, which lose digits far from the origin.
+        origin = rough_centre(X, np.arange(len(X)))
         self._unscaled = View(X, origin * (not keeps_zero), np.ones(X.shape[1]))
 
     def view(self, fold: Fold) -> View:
