@@ -4,13 +4,15 @@ Name some of `FILES` to time only those. Our uploads and fits end on disk; the p
 """
 
 import io
+import json
 import sys
 import timeit
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
+from http.client import HTTPConnection
 
-import httpx
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -21,7 +23,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from benchmarks.measure import TOLERANCE
-from benchmarks.servers import running_service
+from benchmarks.servers import call, running_service
 
 RUNS = 3
 N_COMPONENTS = 5
@@ -73,23 +75,20 @@ FILES = {
 
 
 class Ours:
-    def __init__(self, client: httpx.Client, file: File, data: bytes) -> None:
-        self._client, self._data = client, data
+    def __init__(self, connection: HTTPConnection, file: File, data: bytes) -> None:
+        self._call, self._data = partial(call, connection), data
         self._steps = [{"step": "impute"}] if file.is_mixed else []
 
     def read(self) -> None:
-        self._dataset_id = self._post("/datasets", content=self._data).json()["dataset_id"]
+        self._dataset_id = json.loads(self._call("/datasets", self._data))["dataset_id"]
 
     def fit(self) -> None:
         dataset = {"id": self._dataset_id, "targets": ["y"]}
         body = {"dataset": dataset, "n_components": N_COMPONENTS, "preprocessing": self._steps}
-        self._model_id = self._post("/fit", json=body).json()["model_id"]
+        self._model_id = json.loads(self._call("/fit", json.dumps(body).encode()))["model_id"]
 
     def predict(self) -> str:
-        return self._post(f"/models/{self._model_id}/predict-table", content=self._data).text
-
-    def _post(self, path: str, **body: object) -> httpx.Response:
-        return self._client.post(path, **body).raise_for_status()
+        return self._call(f"/models/{self._model_id}/predict-table", self._data).decode()
 
 
 class Peer:
@@ -124,10 +123,10 @@ def compare(work: str, ours: Callable[[], object], theirs: Callable[[], object])
     )
 
 
-def time_file(client: httpx.Client, name: str) -> None:
+def time_file(connection: HTTPConnection, name: str) -> None:
     file = FILES[name]
     data = file.make()
-    ours, peer = Ours(client, file, data), Peer(file, data)
+    ours, peer = Ours(connection, file, data), Peer(file, data)
     print(f"{name}: {file.n_rows:,} × {file.n_columns:,}, {len(data) / 1e6:.1f} MB")
     compare("upload, beside pandas' reader", ours.read, peer.read)
     if name == "tall":
@@ -139,14 +138,10 @@ def time_file(client: httpx.Client, name: str) -> None:
 
 
 def main() -> None:
-    with (
-        running_service() as server,
-        httpx.Client(
-            base_url=f"http://127.0.0.1:{server.port}", timeout=600, trust_env=False
-        ) as client,
-    ):
+    with running_service() as server:
         for name in sys.argv[1:] or FILES:
-            time_file(client, name)
+            with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
+                time_file(connection, name)
 
 
 if __name__ == "__main__":

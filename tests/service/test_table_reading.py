@@ -237,7 +237,7 @@ def test_numbers_that_may_be_codes_keep_their_spelling(cells, is_kept):
 
 @pytest.mark.parametrize("decimal", ["point", "comma"])
 def test_cells_of_every_kind_across_blocks(monkeypatch, decimal):
-    monkeypatch.setattr("pcr_service.tables.numbers._CELLS_PER_BLOCK", 70)
+    monkeypatch.setattr("pcr_core.linalg.arrays._CACHED_VALUES", 70)
     values = {"-1.5": -1.5, "+2": 2, ".5": 0.5, "5.": 5, "1E-3": 0.001, " 7 ": 7, "−3": -3}
     values |= {"1,234.5": 1234.5, "Inf": np.inf, "-inf": -np.inf, "": np.nan, "N/A": np.nan}
     words = ["s1", "1-2", "2024-01-31", "é", "5 kg", "e5", "info"]

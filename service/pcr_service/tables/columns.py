@@ -102,7 +102,7 @@ def is_headed_as_labels(name: str, numbers: Floats, *, is_first: bool, is_text: 
 
 
 def _is_counter(numbers: Floats) -> bool:
-    return numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
+    return numbers[0] in (0, 1) and np.array_equal(numbers, numbers[0] + np.arange(len(numbers)))
 
 
 def _names_each_row(column_type: ColumnType, cells: pa.Array) -> bool:

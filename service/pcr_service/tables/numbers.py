@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pcr_core.linalg.arrays import Floats, Mask
+from pcr_core.linalg.arrays import Floats, Mask, blocks
 from pcr_core.linalg.threads import parallel_map
 from pcr_service.records.datasets import DecimalMark
 from pcr_service.tables.grid import Grid
@@ -30,7 +30,6 @@ MISSING_SPELLINGS = (
     *("-", "--", ".", "..", "...", ":", "?"),
 )
 
-_CELLS_PER_BLOCK = 2**17  # a cell such as 1,200 or 2024-01-31 sends its block down the slow path
 _CELLS_TRIED_FIRST = 64
 
 
@@ -52,14 +51,12 @@ class Cells(NamedTuple):
 def read_cells(grid: Grid, is_data: Mask, options: ReadOptions) -> tuple[Cells, DecimalMark]:
     """Read the cells that are marked in `is_data`, which has a row for each column of the grid."""
     is_wanted = is_data.ravel()
-    text = only(grid.text, is_wanted)
-    decimal = options.decimal or find_decimal_mark(grid, text)
+    decimal = options.decimal or find_decimal_mark(grid, is_wanted)
     missing = pa.array([*MISSING_SPELLINGS, (options.missing or "").strip().lower()], TEXT)
-    cells = Cells(np.empty(len(text)), *np.empty((3, len(text)), dtype=bool))
+    cells = Cells(np.empty(is_data.size), *np.empty((3, is_data.size), dtype=bool))
 
-    def read_block(start: int) -> None:
-        cut = slice(start, start + _CELLS_PER_BLOCK)
-        block = _parse(text[cut], decimal, missing)
+    def read_block(cut: slice) -> None:
+        block = _parse(only(grid.text[cut], is_wanted[cut]), decimal, missing)
         if grid.numbers is not None:
             is_typed = ~np.isnan(grid.numbers[cut]) & is_wanted[cut]
             np.copyto(block.numbers, grid.numbers[cut], where=is_typed)
@@ -67,7 +64,7 @@ def read_cells(grid: Grid, is_data: Mask, options: ReadOptions) -> tuple[Cells, 
         for whole, part in zip(cells, block, strict=True):
             whole[cut] = part
 
-    parallel_map(read_block, range(0, len(text), _CELLS_PER_BLOCK))
+    parallel_map(read_block, list(blocks(is_data.size, 1)))
     with suppress(ValueError):  # a code such as -999 is missing however it is written
         code = float((options.missing or "").replace(",", "."))
         cells.numbers[cells.numbers == code] = np.nan

@@ -58,13 +58,13 @@ def bytes_at(text: pa.Array, *places: int) -> Iterator[Bytes]:
 
 
 def has_any_of(text: pa.Array, characters: bytes) -> Mask:
-    """Quick where few cells do. It looks under nulls too."""
+    """Quick where few cells do."""
     starts, content = _unpack(text)
-    content = content[: starts[-1]]
-    has_any = np.zeros(1 + len(text), dtype=bool)
+    content, ends = content[starts[0] : starts[-1]], starts[1:] - starts[0]
+    has_any = np.zeros(len(text), dtype=bool)
     for character in characters:
-        has_any[starts.searchsorted(np.flatnonzero(content == character), "right")] = True
-    return has_any[1:]
+        has_any[ends.searchsorted(np.flatnonzero(content == character), "right")] = True
+    return has_any & is_present(text)
 
 
 def translate(text: pa.Array, old: bytes, new: bytes) -> pa.Array:
