@@ -17,7 +17,7 @@ BROWSER_TOOLS := $(VENV)/.browser-installed
 
 .PHONY: serve openapi clients
 .PHONY: test lint test-clients test-browser test-s3 test-packaging
-.PHONY: bench bench-http bench-stream
+.PHONY: bench bench-sweep bench-http bench-stream
 
 ## Running and generating
 
@@ -66,6 +66,9 @@ bench: $(DEV)
 	$(if $(ROWS),,$(BIN)/python -m benchmarks.upload)
 	$(if $(ROWS),,$(BIN)/python -m benchmarks.busy)
 	$(if $(ROWS),,$(MAKE) bench-http)
+
+bench-sweep: $(DEV)
+	$(BENCH_PYTHON) -m benchmarks.sweep $(CASES)
 
 # Needs wrk on PATH.
 bench-http: $(DEV) $(MLSERVER)/.installed

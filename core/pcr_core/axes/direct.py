@@ -20,6 +20,8 @@ from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import FoldMoments, Problem
 
+_EDGE_OF_NOISE = 4  # times their mean, below which its eigenvalues crowd (Marchenko and Pastur)
+
 
 def may_iterate(problem: Problem, count: int) -> bool:
     """Whether `count` components could converge in time, on a spectrum that falls quickly."""
@@ -76,7 +78,12 @@ class DirectAxes(PrincipalAxes):
             return None
         scatter = _Scatter(X, columns, fold.left_out)
         capacity = _affordable_vectors(self.problem)
-        if not (pairs := block_lanczos(scatter.times, X.shape[1], count, capacity)):
+
+        def ends_in_noise(values: Floats) -> bool:
+            others = (columns.total_squares - values.sum()) / (min(X.shape) - count)
+            return bool(values[-1] < _EDGE_OF_NOISE * others)
+
+        if not (pairs := block_lanczos(scatter.times, X.shape[1], count, capacity, ends_in_noise)):
             return None
         eigenvalues, directions = pairs
         directions[~columns.varying] = 0

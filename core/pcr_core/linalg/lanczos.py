@@ -15,11 +15,15 @@ _RESIDUAL = 1e-11
 
 
 def block_lanczos(
-    times: Callable[[Floats], Floats], order: int, count: int, capacity: int
+    times: Callable[[Floats], Floats],
+    order: int,
+    count: int,
+    capacity: int,
+    gives_up: Callable[[Floats], bool] = lambda _: False,
 ) -> Eigenpairs | None:
     """Rayleigh-Ritz on a Krylov space of at most `capacity` vectors; None if that fails.
 
-    `times(rows)` is `rows @ matrix`.
+    `times(rows)` is `rows @ matrix`. `gives_up` sees each estimate of the eigenvalues.
     """
     # A wider block reads the matrix less often, but needs more vectors to converge.
     width = 8 if count * order < 400_000 else 16
@@ -42,8 +46,9 @@ def block_lanczos(
             n_open = int((residuals > _RESIDUAL * values + 16 * EPSILON * values[0]).sum())
             if not n_open:
                 return None if _may_hide_a_tie(values, width) else (values, known.T @ weights)
-            if 2 * size >= max(capacity, 8 * count) and (residuals > 1e-3 * values[0]).any():
-                return None  # half the room is used, with most of the way still to go
+            has_used_half = 2 * size >= max(capacity, 8 * count)
+            if gives_up(values) or (has_used_half and (residuals > 1e-3 * values[0]).any()):
+                return None
             # A pair takes about three more vectors to settle, and a check costs several blocks.
             next_check = size + min(max(3 * n_open, size // 16), size // 2)
         if (fresh := _orthonormal_to(known, remainder)) is None:

@@ -59,6 +59,16 @@ class LinearMethod(Method):
         return self.order == "variance"
 
 
+def axes_reach(problem: Problem, count: int) -> int:
+    """Twice the principal axes cost far less than twice the time, so skip every other round."""
+    n_rows, n_features = problem.X.shape
+    passes_dominate = problem.relearn or (problem.scale and n_features > 4 * n_rows)
+    if count <= FIRST_LIMIT:
+        return 4 * count if passes_dominate else count
+    rank = problem.largest_rank
+    return rank if count > 2 * FIRST_LIMIT and is_solved_densely(rank, 2 * count) else 2 * count
+
+
 class VarianceOrder(Solver):
     def __init__(self, problem: Problem, method: Method) -> None:
         self._axes = principal_axes(problem)
@@ -75,8 +85,7 @@ class VarianceOrder(Solver):
         super().cross_validate(folds, errors)
 
     def reach(self, count: int) -> int:
-        rank = self.problem.largest_rank
-        return rank if count >= 80 and is_solved_densely(rank, 2 * count) else count
+        return axes_reach(self.problem, count)
 
     def record(self, fold: Fold, errors: HeldOutErrors) -> None:
         components = self._axes.components(fold, errors.count)

@@ -18,6 +18,7 @@ from pcr_core.errors import OptionError, counted
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, descending_order, reciprocal
 from pcr_core.linalg.moments import Marginal
 from pcr_core.methods.base import Method, Solver, optional_setting
+from pcr_core.methods.linear import axes_reach
 from pcr_core.model.details import Details
 from pcr_core.model.features import ColumnFeatures
 from pcr_core.options import Count
@@ -115,6 +116,9 @@ class SupervisedSolver(Solver):
         nested = self._nested.components(fold, screening.columns, screening.ranking, errors.count)
         for setting, components in enumerate(nested):
             errors.record(fold, setting, components)
+
+    def reach(self, count: int) -> int:
+        return axes_reach(self.problem, count)
 
     def features(self, setting: int) -> ColumnFeatures:
         return ColumnFeatures.of(self.columns, self._whole.kept(self._sizes[setting]))
