@@ -10,7 +10,7 @@ from pcr_core.axes.guard import is_clear_of_rounding
 from pcr_core.axes.tall import TallAxes
 from pcr_core.axes.wide import dual_components
 from pcr_core.linalg.arrays import Floats, Indexes, rough_centre
-from pcr_core.linalg.gram import add_columns
+from pcr_core.linalg.shifted import add_columns
 from pcr_core.linalg.threads import once
 from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns

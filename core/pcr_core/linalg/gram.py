@@ -1,92 +1,12 @@
 """Inner products between rows, of which every fold is a re-centred submatrix."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-
 import numpy as np
 
 from pcr_core.linalg.arrays import Floats, Indexes, blocks
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs
 from pcr_core.linalg.lapack import Eigenpairs
-from pcr_core.linalg.moments import triangular_root
-from pcr_core.linalg.threads import parallel_map, shares
 
 _LARGEST_COPY = 4_000  # rows; 128 MB for each thread
-
-Weigh = Callable[[slice, Floats], Floats]
-"""The weights of a run of columns, from a look at their shifted values."""
-
-
-@dataclass(frozen=True)
-class ShiftedRows:
-    """Z = (matrix - shift) * weights, read in blocks of columns and never held whole."""
-
-    matrix: Floats
-    shift: Floats
-    weights: Floats | Weigh
-
-    def gram(self) -> Floats:
-        """ZZᵀ."""
-
-        def add_up(share: slice) -> Floats:
-            products = (block @ block.T for block in self._blocks(share))
-            total = next(products)
-            for product in products:
-                total += product
-            return total
-
-        total, *others = parallel_map(add_up, self._shares(len(self.matrix)))
-        for other in others:
-            total += other
-        return total
-
-    def coordinates(self) -> Floats:
-        """The rows in an orthonormal basis of their span: the same geometry in n columns."""
-        roots = parallel_map(
-            lambda share: triangular_root(block.T for block in self._blocks(share)),
-            self._shares(4 * len(self.matrix)),
-        )
-        return (roots[0] if len(roots) == 1 else triangular_root([np.vstack(roots)])).T
-
-    def _shares(self, cost_per_value: int) -> list[slice]:
-        width = len(self.shift)
-        return shares(width, len(self.matrix) * width * (cost_per_value + 50))
-
-    def _blocks(self, share: slice) -> Iterator[Floats]:
-        for run in _runs(share, len(self.matrix)):
-            block = self.matrix[:, run] - self.shift[run]
-            weights = self.weights(run, block) if callable(self.weights) else self.weights[run]
-            if (weights != 1).any():
-                block *= weights
-            yield block
-
-
-def add_columns(gram: Floats, columns: Floats, chosen: Indexes, weights: Floats) -> None:
-    """Add to ZZᵀ some more columns of Z, given as rows and still without their weights."""
-    for cut in blocks(len(chosen), len(gram), at_least=2 * len(gram)):
-        block, own_weights = columns.take(chosen[cut], axis=0), weights[chosen[cut], None]
-        if (own_weights != 1).any():
-            block *= own_weights
-        gram += block.T @ block
-
-
-def combine_rows(matrix: Floats, mixes: Floats, shift: Floats | None, weights: Floats) -> Floats:
-    """Zᵀ @ mixes. Mixes that sum to 0 cancel a shift, which then serves only to keep digits."""
-    combined = np.empty((mixes.shape[1], matrix.shape[1]))
-
-    def fill(share: slice) -> None:
-        for run in _runs(share, len(matrix)):
-            block = matrix[:, run] if shift is None else matrix[:, run] - shift[run]
-            np.multiply(mixes.T @ block, weights[run], out=combined[:, run])
-
-    parallel_map(fill, shares(len(weights), matrix.size * (2 * len(combined) + 20)))
-    return combined.T
-
-
-def _runs(share: slice, n_rows: int) -> Iterator[slice]:
-    # Each row of a block is a separate stretch of memory, so short ones are slow to read.
-    for cut in blocks(share.stop - share.start, n_rows, at_least=max(2 * n_rows, 2_048)):
-        yield slice(share.start + cut.start, share.start + cut.stop)
 
 
 class CentredGram:

@@ -43,7 +43,7 @@ class Components:
     """The share of its least-squares effect that each component keeps, if not all of it."""
     row_scores: Floats | None = None
     row_squares: Floats | None = None
-    """The training rows' scores and squared lengths, where the decomposition gave them for free."""
+    """Every row's scores and squared length, where a decomposition of all gave them for free."""
     taken: Indexes | None = None
     """Set by `take`; read it as `numbers`."""
 
@@ -93,6 +93,8 @@ class Components:
         return replace(flipped, effects=self.effects * signs[:, None])
 
     def scores(self, rows: Indexes) -> Floats:
+        if self.row_scores is not None:
+            return self.row_scores[rows]
         return self.project(rows, self.directions)
 
     def path(self, rows: Indexes, count: int) -> Floats:

@@ -5,23 +5,17 @@ from functools import cache
 
 import numpy as np
 
-from pcr_core.axes.leave_one_out import can_downdate, record_downdates
-from pcr_core.axes.wide import dual_components
 from pcr_core.linalg.arrays import Floats, blocks
-from pcr_core.linalg.eigen import is_solved_densely
 from pcr_core.linalg.gram import CentredGram
 from pcr_core.linalg.threads import parallel_each, parallel_map
 from pcr_core.methods.base import Method, Solver
+from pcr_core.methods.kernel.matrix import cross_validate_matrix, kernel_components, kernel_reach
 from pcr_core.methods.kernel.space import InputSpace, View
 from pcr_core.model.features import KernelFeatures
 from pcr_core.model.kernels import Kernel
 from pcr_core.search.folds import Fold
 from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.solving.components import Components
-from pcr_core.solving.problem import Problem
-
-ROUNDING = 1e-13
-"""A kernel's values are rounded, so eigenvalues below this share of its norm mean nothing."""
 
 _ROWS_FOR_PARALLEL_MATRICES = 3_000  # past here, a matrix for each thread takes too much memory
 
@@ -110,29 +104,3 @@ class ExactKernelSolver(Solver):
         if self._whole is None:
             self._whole = KernelMatrices(self._space.view(self.problem.whole), self._kernels)
         return self._whole
-
-
-def kernel_reach(n_rows: int, count: int) -> int:
-    count = max(count, 160)
-    return n_rows if is_solved_densely(n_rows * 3 // 4, count) else count
-
-
-def kernel_components(matrix: Floats, problem: Problem, fold: Fold, count: int) -> Components:
-    components, cancelled = dual_components(matrix, problem.Y, fold, min(count, fold.n_train - 1))
-    values = components.eigenvalues
-    return components.first(
-        int((values > ROUNDING * (values.max(initial=0) + abs(cancelled))).sum())
-    )
-
-
-def cross_validate_matrix(
-    matrix: Floats, problem: Problem, folds: Sequence[Fold], setting: int, errors: HeldOutErrors
-) -> None:
-    if can_downdate(problem, folds):
-        whole = kernel_components(matrix, problem, problem.whole, len(matrix))
-        folds = record_downdates(whole, problem.Y, folds, setting, errors)
-
-    def record(fold: Fold) -> None:
-        errors.record(fold, setting, kernel_components(matrix, problem, fold, errors.count))
-
-    parallel_each(record, folds, 20 * len(matrix) ** 3)

@@ -11,7 +11,7 @@ from pcr_core.linalg.eigen import Dense, leading_eigenpairs
 from pcr_core.linalg.gram import CentredGram
 from pcr_core.linalg.moments import Marginal
 from pcr_core.methods.base import Method, Solver
-from pcr_core.methods.kernel.exact import cross_validate_matrix, kernel_components, kernel_reach
+from pcr_core.methods.kernel.matrix import cross_validate_matrix, kernel_components, kernel_reach
 from pcr_core.search.folds import Fold
 from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.solving.components import Components
