@@ -17,8 +17,8 @@ _ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
 }
 _M_ARENA_MAX = -8  # from glibc's malloc.h
-# A prediction takes several turns of the event loop, and beside a busy thread each waits this long.
-_SWITCH_SECONDS = 0.001
+# A prediction asks for the GIL dozens of times, and beside a busy thread waits this long for each.
+_SWITCH_SECONDS = 0.0001
 
 
 def before_imports() -> None:
