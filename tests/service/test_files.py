@@ -187,6 +187,12 @@ def test_what_cannot_stream_is_loaded_and_fitted_as_a_dataset(client, root):
     assert summary["targets"] == expected.json()["targets"]
 
 
+def test_long_serial_numbers_stay_apart_as_levels(client, root):
+    write(root, make_rows(LOADED).assign(lot=2**60 + np.arange(LOADED) % 2))
+    summary = fit(client, root, files={"factors": ["lot"]}).json()
+    assert summary["feature_names"] == [*FEATURES, f"lot={2**60 + 1}"]
+
+
 def test_what_can_neither_stream_nor_load_is_refused_by_name(serve, root, problem):
     n_rows = 3_000_000
     columns = {name: np.zeros(n_rows, np.int8) for name in [*FEATURES, "y"]}

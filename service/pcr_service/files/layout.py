@@ -12,7 +12,7 @@ from pcr_service.files.access import quote_path
 from pcr_service.files.as_table import read_head
 from pcr_service.files.parquet import Footer, is_numeric
 from pcr_service.records.models import Notice
-from pcr_service.tables.features import indicator_names
+from pcr_service.tables.factors import BOOLEAN_LEVELS, indicator_names
 from pcr_service.tables.samples import numbers_left_out
 from pcr_service.tables.selection import ColumnChoice, choose_features, find_columns
 from pcr_service.tables.table import Table
@@ -93,10 +93,20 @@ class Layout:
         return [name for name in factors if not pa.types.is_boolean(self.types[name])]
 
     @property
+    def spelt(self) -> set[str]:
+        """The columns to load as text. As floats, long serial numbers would merge."""
+        measured = {*self.features, *self.targets} - self.levels.keys()
+        return {
+            name
+            for name, kind in self.types.items()
+            if not is_numeric(kind) or (pa.types.is_integer(kind) and name not in measured)
+        }
+
+    @property
     def streamed_names(self) -> list[str]:
         """A boolean is read as 0 or 1, under the name that a dataset would give that feature."""
         return [
-            indicator_names(name, ["false", "true"])["true"] if name in self.levels else name
+            indicator_names(name, BOOLEAN_LEVELS)["true"] if name in self.levels else name
             for name in self.features
         ]
 

@@ -9,19 +9,12 @@ import numpy as np
 from pcr_core.linalg.arrays import Floats, Indexes, Mask, blocks
 from pcr_core.linalg.threads import parallel_map
 from pcr_service.errors import TableError, quote, quote_some
-from pcr_service.tables.names import NameIndex, as_number
+from pcr_service.tables.factors import indicator_names, one_hot
 from pcr_service.tables.table import Table
-from pcr_service.tables.text import factorize, spell_numbers
 
 Factors = Mapping[str, Sequence[str]]
 
 _TILE_COLUMNS = 256
-_BOOLEANS = ["false", "true"]
-
-
-def indicator_names(factor: str, levels: Sequence[str]) -> dict[str, str]:
-    """Each level's feature. Of two levels, the second says it all, and both would count double."""
-    return {level: f"{factor}={level}" for level in (levels[1:] if len(levels) == 2 else levels)}
 
 
 def read_features(
@@ -56,13 +49,10 @@ def read_features(
     # Any column will do to hold an indicator's place.
     X = _gather(table, rows, [plain.get(feature, 0) for feature in range(len(names))])
     for (factor, column), features in indicators.items():
-        wanted = list(features)
-        codes, levels = _find_levels(table, rows, column, factors.get(factor), wanted)
+        encoded = one_hot(table, rows, column, list(features), factors.get(factor))
         if not allow_missing:
-            _refuse_missing(table, rows, [column], codes[:, None] < 0)
-        index = NameIndex(levels)
-        one_hot = codes[:, None] == [index.find(level) for level in wanted]
-        X[:, list(features.values())] = np.where(codes[:, None] < 0, np.nan, one_hot)
+            _refuse_missing(table, rows, [column], np.isnan(encoded[:, :1]))
+        X[:, list(features.values())] = encoded
     return X
 
 
@@ -112,47 +102,6 @@ def _check_numbers(table: Table, rows: Indexes, columns: list[int], *, allow_mis
         )
     if not allow_missing:
         _refuse_missing(table, rows, doubtful, np.isnan(numbers))
-
-
-def _find_levels(
-    table: Table, rows: Indexes, column: int, known: Sequence[str] | None, wanted: list[str]
-) -> tuple[Indexes, Sequence[str]]:
-    """Each row's place among the factor's levels, or -1 if it has none; and those levels."""
-    # A model fitted on JSON or on a stream knows only the levels that its features are named for.
-    levels = known or (_BOOLEANS if len(wanted) == 1 and wanted[0].lower() in _BOOLEANS else wanted)
-    index = NameIndex(levels)
-    # A fit keeps `Aa` apart from `AA`, so a prediction must too.
-    find = index.find if known is None else index.find_same_value
-    cells, codes = factorize(table.spell(column).take(rows))
-    places = []
-    for code, cell in enumerate(cells.to_pylist()):
-        if (place := find(cell) if cell else -1) is None:
-            row = rows[(codes == code).argmax()]
-            if column not in table.first_words and all(map(as_number, levels)):
-                # Among numbers, NA is a gap and 1,200.0 is 1200.
-                value = spell_numbers(table.numbers[column, row : row + 1])[0].as_py()
-                place = find(value) if value else -1
-            if place is None:
-                raise _unknown_level(table, row, column, levels, is_named_only=known is None)
-        places.append(place)
-    return np.array(places)[codes], levels
-
-
-def _unknown_level(
-    table: Table, row: int, column: int, levels: Sequence[str], *, is_named_only: bool
-) -> TableError:
-    remedy = "fit again with samples of that level"
-    if is_named_only:
-        feature = quote(f"{table.names[column]}={levels[0]}")
-        remedy = (
-            "fit again from a dataset: feature_names do not say which other levels a fit saw. If "
-            f"it saw this one, you can send features such as {feature} as columns of 0 and 1"
-        )
-    return TableError(
-        "unknown_level",
-        f"The level {quote(table.spell(column)[row].as_py())} at {table.cell(row, column)} is new "
-        f"to the model, which knows {quote_some(levels)}. Mend the cell, or {remedy}.",
-    )
 
 
 def _refuse_missing(table: Table, rows: Indexes, columns: list[int], is_missing: Mask) -> None:

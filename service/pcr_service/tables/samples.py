@@ -1,7 +1,6 @@
 """The rows that the core is given from a table: to fit, to predict or to evaluate."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,23 +9,17 @@ import numpy as np
 
 from pcr_core import Model, PcrError
 from pcr_core.linalg.arrays import Floats, Indexes
-from pcr_service.errors import TableError, quote, quote_some
+from pcr_service.errors import TableError, quote_some
 from pcr_service.records.models import Encoding, Notice
 from pcr_service.tables.columns import is_label_heading
-from pcr_service.tables.features import indicator_names, read_features, read_numbers
-from pcr_service.tables.names import as_number
-from pcr_service.tables.numbers import MISSING_SPELLINGS
+from pcr_service.tables.factors import find_levels, indicator_names
+from pcr_service.tables.features import read_features, read_numbers
 from pcr_service.tables.options import Limits
 from pcr_service.tables.reading import Needs
 from pcr_service.tables.selection import ColumnChoice, choose_features, find_columns
 from pcr_service.tables.table import Table
 
 _CORE_ROW = re.compile(r"[Rr]ow \d+( of X)?")
-
-# Past these, a text column is more likely a note or a sample's name than a factor.
-_FEW_LEVELS = 5
-_MOST_LEVELS = 100
-_LEAST_ROWS_PER_LEVEL = 4
 
 
 @dataclass(frozen=True)
@@ -115,7 +108,7 @@ def samples_to_fit(
     for column in columns:
         name = table.names[column]
         if column in declared or table.types[column] == "text":
-            factors[name] = _levels(table, rows, column, is_declared=column in declared)
+            factors[name] = find_levels(table, rows, column, is_declared=column in declared)
             names += indicator_names(name, factors[name]).values()
         else:
             names.append(name)
@@ -145,24 +138,6 @@ def samples_to_predict(table: Table, rows: Indexes, model: Model, encoding: Enco
     return Samples(table, rows, X, names, label)
 
 
-def doubtful_levels(encoding: Encoding) -> Iterator[Notice]:
-    """`NA` may be North America, and 1.10 the lot after 1.9. The caller should know."""
-    for factor, levels in encoding.factors.items():
-        if doubtful := [level for level in levels if level.lower() in MISSING_SPELLINGS]:
-            yield Notice(
-                code="level_or_missing",
-                message=f"{quote_some(doubtful)} in {quote(factor)} was taken for a level. "
-                "If it means that the value is missing, empty those cells.",
-            )
-        times = Counter(map(as_number, levels))
-        if twins := [level for level in levels if as_number(level) and times[as_number(level)] > 1]:
-            yield Notice(
-                code="levels_of_one_value",
-                message=f"{quote_some(twins)} in {quote(factor)} were kept apart as levels, though "
-                "some are equal as numbers. If they mean the same, spell them alike.",
-            )
-
-
 def numbers_left_out(table: Table, choice: ColumnChoice) -> Iterator[Notice]:
     """A dose of 0, 1, 2 looks like a counter, and a year may be a trend. The caller should know."""
     settled = set(table.index.find_each(choice.targets))
@@ -189,19 +164,3 @@ def _factors_of(model: Model, encoding: Encoding) -> list[str]:
 
 def _first_label(table: Table, in_use: Collection[int | None]) -> int | None:
     return next((column for column in table.labels if column not in in_use), None)
-
-
-def _levels(table: Table, rows: Indexes, column: int, *, is_declared: bool) -> list[str]:
-    cells, name = table.categories(column).take(rows), quote(table.names[column])
-    levels: list[str] = sorted(filter(None, cells.unique().to_pylist()))
-    most = np.clip(len(rows) // _LEAST_ROWS_PER_LEVEL, _FEW_LEVELS, _MOST_LEVELS)
-    if not levels:
-        raise TableError("empty_feature", f"{name} has no values. Add it to dataset.exclude.")
-    if len(levels) > most and not is_declared:
-        raise TableError(
-            "too_many_levels",
-            f"{name} has {len(levels):,} different texts in {len(rows):,} rows, such as "
-            f'{quote(levels[0])}. Add "exclude": [{name}] to dataset, or "factors": [{name}] to '
-            "make a feature of each.",
-        )
-    return levels

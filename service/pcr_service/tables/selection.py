@@ -71,10 +71,10 @@ def choose_features(table: Table, choice: ColumnChoice, taken: Collection[int]) 
         if choice.exclude is None:
             _refuse_strays_beside_a_run(table, features)
     else:
-        _refuse_targets_as_features(table, choice)
         named = {table.index.find(item) for item in choice.features if isinstance(item, str)}
+        _refuse_targets_as_features(table, choice.targets, named)
         unwanted = excluded | (set(taken) - named)  # a range passes over what is taken
-        listed = dict.fromkeys(_expand(table, choice.features, "dataset.features"))
+        listed = _expand(table, choice.features, "dataset.features")
         features = [column for column in listed if column not in unwanted]
     if not features:
         raise TableError(
@@ -103,13 +103,14 @@ def _refuse_repeats(table: Table, items: Sequence[str | ColumnRange], field: str
         raise TableError("repeated_name", message, field=field)
 
 
-def _refuse_targets_as_features(table: Table, choice: ColumnChoice) -> None:
-    targets = set(table.index.find_each(choice.targets))
-    for item in choice.features or []:
-        if isinstance(item, str) and table.index.find(item) in targets:
+def _refuse_targets_as_features(
+    table: Table, targets: Sequence[str], features: Collection[int | None]
+) -> None:
+    for target in targets:
+        if table.index.find(target) in features:
             raise TableError(
                 "target_is_feature",
-                f"{quote(item)} is both a target and a feature, so it would predict itself.",
+                f"{quote(target)} is both a target and a feature, so it would predict itself.",
                 field="dataset.features",
             )
 

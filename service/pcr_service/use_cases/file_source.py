@@ -21,7 +21,7 @@ from pcr_core.streaming import (
 from pcr_service.errors import RefusedError, TableError, TableTooLargeError, quote_some
 from pcr_service.files.as_table import load_table
 from pcr_service.files.layout import Layout, reword
-from pcr_service.files.parquet import RowGroup, is_numeric, read_footers, reading_bytes
+from pcr_service.files.parquet import RowGroup, read_footers, reading_bytes
 from pcr_service.files.partitions import survey
 from pcr_service.files.roots import find_files
 from pcr_service.scheduling.budget import Budget
@@ -124,8 +124,8 @@ class _FileFit:
     def _load(self) -> Plan:
         layout, choice = self.layout, self.choice
         labels = [] if layout.label is None else [layout.label]
-        spelt = {*labels, *(name for name, kind in layout.types.items() if not is_numeric(kind))}
-        table = load_table(self.groups, [*layout.types, *labels], spelt, layout.label)
+        names, spelt = [*layout.types, *labels], {*layout.spelt, *labels}
+        table = load_table(self.groups, names, spelt, layout.label)
         # The table holds only what was chosen. Left unnamed, constant text can still drop out.
         chosen = ColumnChoice(
             targets=choice.targets,

@@ -21,10 +21,10 @@ from pcr_service.errors import TableError
 from pcr_service.records.models import Encoding, Notice, RowLabels
 from pcr_service.settings import Settings
 from pcr_service.storage.opening import Store
+from pcr_service.tables.factors import doubtful_levels
 from pcr_service.tables.options import Limits
 from pcr_service.tables.samples import (
     Samples,
-    doubtful_levels,
     numbers_left_out,
     read_outcomes,
     samples_to_fit,
