@@ -1,5 +1,8 @@
 """What holds for each method alike."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,6 +12,7 @@ from pydantic import ValidationError
 
 import oracle
 from pcr_core import DataError, FitSpec, Model, fit
+from pcr_core.data.preprocessing import preprocess
 
 METHODS = [
     {"kind": "linear"},
@@ -152,3 +156,29 @@ def test_the_same_folds_serve_every_method():
 def test_an_option_with_no_meaning_is_refused_with_the_reason(method, options, words):
     with pytest.raises(ValidationError, match=words):
         FitSpec(method=method, **options)
+
+
+@every_method
+@pytest.mark.parametrize("shape", [(40, 8), (20, 60)])
+@pytest.mark.parametrize("scale", [False, True])
+def test_a_folds_copy_of_x_is_freed_without_the_garbage_collector(
+    method, shape, scale, monkeypatch
+):
+    copies = []
+
+    def watched(*arguments):
+        learned, X = preprocess(*arguments)
+        copies.append(weakref.ref(X))
+        return learned, X
+
+    monkeypatch.setattr("pcr_core.fitting.preprocess", watched)
+    X, Y = oracle.latent_data(*shape)
+    cv = {"scheme": "kfold", "folds": 3}
+    spec = FitSpec(method=method, scale=scale, cv=cv, preprocessing=[{"step": "msc"}])
+    gc.disable()
+    try:
+        fit(X + np.arange(shape[1]), Y, spec)
+        assert len(copies) > 3
+        assert all(copy() is None for copy in copies)
+    finally:
+        gc.enable()

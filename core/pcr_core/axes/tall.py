@@ -1,5 +1,6 @@
 """More rows than columns: each fold is a p-by-p matrix of moments."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
@@ -30,7 +31,8 @@ class TallAxes(GuardedAxes):
         self._scatter = FoldMoments(problem, Scatter)
         self._roots = once(lambda: FoldMoments(problem, Root))
         self._marginals = once(lambda: FoldMoments(problem, Marginal))
-        self._exact_whole = once(lambda: self._from_root(self._roots().total, problem.largest_rank))
+        self._whole_from_root: Components | None = None
+        self._lock = threading.Lock()
         super().__init__(problem, self._scatter.columns(self._scatter.total))
 
     def of_subsets(
@@ -89,6 +91,14 @@ class TallAxes(GuardedAxes):
         if fold.is_whole:
             return self._exact_whole().first(count)
         return self._from_root(self._roots().training(fold), count)
+
+    def _exact_whole(self) -> Components:
+        # Not through `once`, whose cycle back to self would keep X until garbage is collected.
+        with self._lock:
+            if self._whole_from_root is None:
+                rank = self.problem.largest_rank
+                self._whole_from_root = self._from_root(self._roots().total, rank)
+            return self._whole_from_root
 
     def _rank(self) -> int:
         return len(self._exact_whole())

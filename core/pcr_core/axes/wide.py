@@ -31,7 +31,7 @@ class WideAxes(GuardedAxes):
             columns, gram = _survey(X, shift, problem.scale)
         super().__init__(problem, columns)
         self._rows = ShiftedRows(X, shift, columns.weights)
-        self._gram = once(lambda: self._rows.gram() if gram is None else gram)
+        self._gram = once(self._rows.gram) if gram is None else lambda: gram
         self._coordinates = once(self._rows.coordinates)
         self._scaled_grams: dict[Fold, Floats] = {}
 

@@ -86,7 +86,8 @@ class Snv(Step):
 
     def apply(self, X: Floats, learned: Floats) -> Floats:
         centred, spreads = _centred_rows(X)
-        return centred / spreads[:, None]
+        centred /= spreads[:, None]
+        return centred
 
 
 class Msc(Step):
@@ -108,8 +109,9 @@ class Msc(Step):
         (reference,), (reference_spread,) = _centred_rows(learned[None])
         slopes = centred @ reference / ((len(learned) - 1) * reference_spread**2)
         is_related = np.abs(slopes) * reference_spread > 1e-10 * spreads
-        corrected: Floats = centred / np.where(is_related, slopes, np.nan)[:, None] + learned.mean()
-        return corrected
+        centred /= np.where(is_related, slopes, np.nan)[:, None]
+        centred += learned.mean()
+        return centred
 
 
 class SavitzkyGolay(Step):
@@ -207,10 +209,13 @@ def _column_means(X: Floats, rows: Indexes) -> Floats:
         if np.isnan(shift).any():
             shift = np.where(np.isnan(shift), np.fmin.reduce(block), shift)
         block = block - shift
-        is_missing = np.isnan(block)
-        block[is_missing] = 0
-        sums += block.sum(axis=0)
-        counts += len(block) - is_missing.sum(axis=0)
+        counts += len(block)
+        if np.isnan(block_sums := block.sum(axis=0)).any():
+            is_missing = np.isnan(block)
+            block[is_missing] = 0
+            block_sums = block.sum(axis=0)
+            counts -= is_missing.sum(axis=0)
+        sums += block_sums
     means: Floats = shift + sums / np.maximum(counts, 1)
     return means
 

@@ -9,6 +9,7 @@ from pcr_core.linalg.arrays import Floats, column_squares, reciprocal
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs
 from pcr_core.methods.base import Method, Solver
 from pcr_core.search.folds import Fold
+from pcr_core.search.selection import FIRST_LIMIT
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import Problem
 from pcr_core.solving.stand_ins import StandIns, iteration_cost
@@ -27,8 +28,9 @@ class PlsMethod(Method):
         n_targets = work.n_targets  # each component also takes an eigenvector among them
         mixing = n_targets**2 * (2 * work.n_features + 4 * min(n_targets, 500) + 200)
         cost = iteration_cost(work, copies=1, per_value=20 + 4 * n_targets, per_component=mixing)
-        # Counted for every single fit, because any may be brief, and then copies its rows.
-        return cost + Cost.of(work.size * (not work.n_folds), 0)
+        # A solver with one fold or none may be brief, and then copies its rows.
+        may_be_brief = work.n_folds <= 1 or not work.shares_work
+        return cost + Cost.of(work.size * work.threads * may_be_brief, 0)
 
     @property
     def needs_only_moments(self) -> bool:
@@ -36,7 +38,8 @@ class PlsMethod(Method):
 
     def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
         # A QR costs about as much as one component for every eight columns.
-        is_brief = not problem.folds and 8 * (spec.n_components or 0) < problem.X.shape[1]
+        count = spec.max_components or spec.n_components or FIRST_LIMIT
+        is_brief = len(problem.folds or ()) <= 1 and 8 * count < problem.X.shape[1]
         return PlsSolver(problem, self, is_brief)
 
 

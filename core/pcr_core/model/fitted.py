@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -113,7 +113,8 @@ class Model:
             )
         predictions = self._predict(X, feature_names)
         lower, upper = (self._like_y(predictions + side * half_widths) for side in (-1, 1))
-        return Interval(lower, upper, "held_out" if self.held_out else "student")
+        kind: Final = "held_out" if self.held_out else "student"
+        return Interval(lower, upper, kind, self._like_y(predictions))
 
     def distances(self, X: ArrayLike, feature_names: Names = None) -> Distances:
         """Hotelling's T² and Q, and which rows lie outside what the model has seen."""
@@ -157,7 +158,7 @@ class Model:
     def score_rows(self) -> Indexes:
         return self.training.rows
 
-    @property
+    @cached_property
     def t2_limit(self) -> float:
         return t2_limit_of(self.n_samples, self.n_components)
 

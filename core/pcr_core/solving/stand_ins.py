@@ -67,7 +67,8 @@ class StandIns:
         self.columns = self._moments.columns(self._moments.total)
         self._rotated: StandIns | None = None
         is_wide = not self._has_roots and _is_worth_a_qr(n_rows, n_features)
-        if may_rotate_columns and is_wide and problem.folds and not problem.scale:
+        folds_share_x = problem.folds and not (problem.scale or problem.relearn)
+        if may_rotate_columns and is_wide and folds_share_x and not is_brief:
             rows = ShiftedRows(X, rough_centre(X, np.arange(n_rows)), self.columns.weights)
             rotated = replace(problem, X=np.ascontiguousarray(rows.coordinates()))
             self._rotated = StandIns(rotated, may_rotate_columns=False)

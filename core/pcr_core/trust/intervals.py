@@ -17,6 +17,7 @@ class Interval:
     lower: Floats
     upper: Floats
     kind: Literal["held_out", "student"]
+    predictions: Floats
 
 
 @dataclass(frozen=True)

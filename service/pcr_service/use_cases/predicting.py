@@ -39,9 +39,10 @@ def predict_arrays(
     level: float | None,
     include: Collection[Extra],
 ) -> Prediction:
+    interval = None if level is None else model.interval(X, level, feature_names)
     return Prediction(
-        model.predict(X, feature_names),
-        None if level is None else model.interval(X, level, feature_names),
+        interval.predictions if interval else model.predict(X, feature_names),
+        interval,
         model.distances(X, feature_names) if "distances" in include else None,
         model.transform(X, feature_names) if "scores" in include else None,
     )
