@@ -63,7 +63,7 @@ test-packaging: $(DEV)
 
 bench: $(DEV)
 	$(BENCH_PYTHON) -m benchmarks $(ROWS)
-	$(if $(ROWS),,$(BIN)/python -m benchmarks.upload)
+	$(if $(ROWS),,$(BIN)/python -m benchmarks.tables)
 	$(if $(ROWS),,$(BENCH_PYTHON) -m benchmarks.routes)
 	$(if $(ROWS),,$(BIN)/python -m benchmarks.busy)
 	$(if $(ROWS),,$(MAKE) bench-http)

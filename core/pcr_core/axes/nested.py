@@ -9,8 +9,8 @@ from pcr_core.axes import principal_axes
 from pcr_core.axes.guard import is_clear_of_rounding
 from pcr_core.axes.tall import TallAxes
 from pcr_core.axes.wide import dual_components
-from pcr_core.linalg.arrays import Floats, Indexes, rough_centre
-from pcr_core.linalg.shifted import add_columns
+from pcr_core.linalg.arrays import Indexes
+from pcr_core.linalg.shifted import add_columns, shifted_columns
 from pcr_core.linalg.threads import once
 from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
@@ -28,9 +28,12 @@ class NestedAxes:
         is_shared = n_features < n_rows and n_features <= 3 * sizes[-1]
         self._shared = TallAxes(problem) if is_shared and problem.folds else None
         self._of_all_columns = once(lambda: principal_axes(problem))
-        if problem.folds and n_rows <= sizes[-1] == n_features:
-            self._of_all_columns()  # now, while every core is free to help
-        self._by_column = once(lambda: _shifted_columns(problem.X))
+        self._by_column = once(lambda: shifted_columns(problem.X))
+        if problem.folds and not problem.relearn:  # made now, while every core is free to help
+            if n_rows <= sizes[-1] == n_features:
+                self._of_all_columns()
+            if any(n_rows <= size < n_features for size in sizes):
+                self._by_column()
 
     def components(
         self, fold: Fold, columns: Columns, ranking: Indexes, count: int
@@ -68,8 +71,3 @@ class NestedAxes:
 
     def _restricted(self, used: Indexes) -> Problem:
         return replace(self._problem, X=self._problem.X.take(used, axis=1), folds=None)
-
-
-def _shifted_columns(X: Floats) -> Floats:
-    """One to a row, so that reading them in any order still reads runs of memory."""
-    return np.subtract(X.T, rough_centre(X, np.arange(len(X)))[:, None], order="C")

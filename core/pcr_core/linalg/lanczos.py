@@ -5,11 +5,13 @@ work.
 """
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 
 from pcr_core.linalg.arrays import EPSILON, Floats, column_squares
 from pcr_core.linalg.lapack import Eigenpairs, dense_eigenpairs
+from pcr_core.linalg.threads import parallel_map, shares
 
 _RESIDUAL = 1e-11
 
@@ -61,11 +63,15 @@ def _orthonormal(rows: Floats) -> Floats:
     return np.linalg.qr(rows.T).Q.T
 
 
+def _without(known: Floats, rows: Floats) -> Floats:
+    pieces = [known[share] for share in shares(len(known), 8 * known.size * len(rows))]
+    return reduce(np.subtract, parallel_map(lambda some: rows @ some.T @ some, pieces), rows)
+
+
 def _orthonormal_to(known: Floats, rows: Floats) -> Floats | None:
     """Rows that are mostly rounding, as those of a matrix of low rank are, take a second round."""
     for _ in range(2):
-        rows = _orthonormal(rows)
-        rows = rows - (rows @ known.T) @ known
+        rows = _without(known, _orthonormal(rows))
         products = rows @ rows.T
         if np.linalg.eigvalsh(products)[0] > 0.25:  # then Cholesky is as exact as QR, and quicker
             fresh: Floats = np.linalg.inv(np.linalg.cholesky(products)) @ rows

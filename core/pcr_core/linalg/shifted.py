@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcr_core.linalg.arrays import Floats, Indexes, blocks
+from pcr_core.linalg.arrays import Floats, Indexes, blocks, rough_centre
 from pcr_core.linalg.moments import triangular_root
 from pcr_core.linalg.threads import parallel_map, shares
 
@@ -57,8 +57,19 @@ class ShiftedRows:
             yield block
 
 
+def shifted_columns(matrix: Floats) -> Floats:
+    """One to a row, so that reading them in any order still reads runs of memory."""
+    shift, columns = rough_centre(matrix, np.arange(len(matrix))), np.empty(matrix.shape[::-1])
+
+    def fill(cut: slice) -> None:
+        np.subtract(matrix.T[cut], shift[cut, None], out=columns[cut])
+
+    parallel_map(fill, list(blocks(*columns.shape, at_least=64)), 100 * matrix.size)
+    return columns
+
+
 def add_columns(gram: Floats, columns: Floats, chosen: Indexes, weights: Floats) -> None:
-    """Add to ZZᵀ some more columns of Z, given as rows and still without their weights."""
+    """Add to ZZᵀ some more columns of Z, from `shifted_columns`."""
     for cut in blocks(len(chosen), len(gram), at_least=2 * len(gram)):
         block, own_weights = columns.take(chosen[cut], axis=0), weights[chosen[cut], None]
         if (own_weights != 1).any():
