@@ -25,9 +25,11 @@ def assert_holds(now, then):
         assert now == then
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_it_answers_as_when_it_was_written(store, serve, version):
-    with zipfile.ZipFile(STORES / f"format-{version}.zip") as archive:
+@pytest.mark.parametrize(
+    "name", [*(f"format-{n}" for n in range(1, FORMAT_VERSION + 1)), "dataset-format-2"]
+)
+def test_it_answers_as_when_it_was_written(store, serve, name):
+    with zipfile.ZipFile(STORES / f"{name}.zip") as archive:
         archive.extractall(store)
     client = serve()  # its old jobs would be swept, but only after some minutes
     for method, path, body, answer in json.loads((store / "answers.json").read_text("utf-8")):

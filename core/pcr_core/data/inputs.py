@@ -100,7 +100,8 @@ class TrainingData:
         else:
             names = checked_names(feature_names, n_features, "feature_names", "X")
         check_values(matrix, "X", names, allow_missing=allow_missing)
-        if allow_missing and len(empty := np.flatnonzero(np.isnan(np.fmax.reduce(matrix)))):
+        gappy = np.flatnonzero(np.isnan(matrix[0]))
+        if len(empty := gappy[np.isnan(matrix[:, gappy]).all(axis=0)]):
             raise DataError(
                 "empty_feature",
                 f"X has no value at all for {quote_some([names[column] for column in empty])}, so "

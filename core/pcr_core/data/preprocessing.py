@@ -210,11 +210,12 @@ def _column_means(X: Floats, rows: Indexes) -> Floats:
             shift = np.where(np.isnan(shift), np.fmin.reduce(block), shift)
         block = block - shift
         counts += len(block)
-        if np.isnan(block_sums := block.sum(axis=0)).any():
+        ones = np.ones(len(block))  # on few columns, a product is far quicker than a sum
+        if np.isnan(block_sums := ones @ block).any():
             is_missing = np.isnan(block)
             block[is_missing] = 0
-            block_sums = block.sum(axis=0)
-            counts -= is_missing.sum(axis=0)
+            block_sums = ones @ block
+            counts -= ones @ is_missing
         sums += block_sums
     means: Floats = shift + sums / np.maximum(counts, 1)
     return means

@@ -51,7 +51,12 @@ def record(client):
     fit = {"dataset": dataset | {"targets": ["y"]}}
     model_id = call("POST", "/fit", json=fit, headers={"Idempotency-Key": "k"})["model_id"]
     call("PUT", "/aliases/Live", json={"model_id": model_id})
+    # So many columns are stored in a layout of their own.
+    padding = ",".join(f"g{column}" for column in range(5_000))
+    wide = f"sample,site,{padding},a,b\n007,B,{'0,' * 5_000}1.5,6\n010,C,{'1,' * 5_000}-2,7.25"
+    wide_dataset = {"id": call("POST", "/datasets", content=wide)["dataset_id"]}
     reads += [
+        ("POST", "/predict", {"model_id": "Live", "dataset": wide_dataset}),
         ("POST", "/predict", {"model_id": "Live", "dataset": dataset}),
         ("GET", f"/datasets/{dataset['id']}", None),
         *(("GET", path, None) for path in ("/models", "/datasets", "/aliases", "/jobs")),
