@@ -1,6 +1,8 @@
 """Calibrate two concentrations against simulated spectra, through a running pcr-service.
 
-    python examples/calibrate_spectra.py [http://127.0.0.1:8000]
+    .venv/bin/python examples/calibrate_spectra.py [http://127.0.0.1:8000]
+
+It needs NumPy, and a service that has no API keys.
 
 The spectra have 300 wavelengths and there are only 80 of them to learn from, so least squares
 has no unique answer. Cross-validation finds the few components that carry the chemistry.
