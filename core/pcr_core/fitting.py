@@ -1,6 +1,6 @@
 """`fit`: check the data, let the method's solver be searched, and build the model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -28,7 +28,7 @@ from pcr_core.spec import FitSpec, MethodSpec
 def fit(
     X: ArrayLike,
     y: ArrayLike,
-    spec: FitSpec | None = None,
+    spec: FitSpec | Mapping[str, object] | None = None,
     *,
     feature_names: Sequence[str] | None = None,
     target_names: Sequence[str] | None = None,
@@ -41,7 +41,7 @@ def fit(
 
     `progress(fraction, stage)` is called as the work advances; an exception from it stops the fit.
     """
-    spec = spec or FitSpec()
+    spec = spec if isinstance(spec, FitSpec) else FitSpec.model_validate(spec or {})
     tracker = Progress(progress)
     tracker.begin("preparing", 0.1)
     with worker_threads():

@@ -11,10 +11,11 @@ from functools import partial
 from typing import Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import helmert
 
 from pcr_core.cost import Cost
-from pcr_core.data.inputs import Targets, TrainingData, check_values, checked_names
+from pcr_core.data.inputs import Targets, TrainingData, as_floats, check_values, checked_names
 from pcr_core.errors import DataError, OptionError
 from pcr_core.fitting import solve
 from pcr_core.linalg.arrays import Floats, Indexes, seeded_sample
@@ -42,8 +43,8 @@ class Partition(Protocol):
     @property
     def n_rows(self) -> int: ...
 
-    def blocks(self) -> Iterator[tuple[Floats, Floats]]:
-        """X and Y, both 2-D and float64, a few rows at a time."""
+    def blocks(self) -> Iterator[tuple[ArrayLike, ArrayLike]]:
+        """X and y as `fit` takes them, a few rows at a time."""
 
 
 @dataclass(frozen=True)
@@ -158,9 +159,7 @@ class _Plan:
     def digest(self, partition: Partition, first_row: int) -> Digest:
         total, form, wanted = Digest(), self.form, np.union1d(*self._sampled_and_leading())
         with worker_threads():
-            for X, Y in partition.blocks():
-                check_values(X, "X", self.feature_names, first_row=first_row)
-                check_values(Y, "targets", self.target_names, first_row=first_row)
+            for X, Y in self._checked_blocks(partition, first_row):
                 ends = [first_row, first_row + len(X)]
                 folds = self._folds_of(np.arange(*ends))
                 present = np.unique(folds).tolist()
@@ -193,6 +192,32 @@ class _Plan:
         condensed = Condensed(roots, np.repeat(shares, lengths), sampled, neighbours)
         folds = Folds.holding_out(parts, len(X)) if self.scheme else None
         return Problem(X, Y, scale, folds, condensed=condensed, progress=progress)
+
+    def _checked_blocks(self, partition: Partition, start: int) -> Iterator[tuple[Floats, Floats]]:
+        row, end = start, start + partition.n_rows
+        for features, outcomes in partition.blocks():
+            X, y = as_floats(features, "X"), as_floats(outcomes, "y")
+            Y = y[:, None] if y.ndim == 1 else y
+            n_features, n_targets = len(self.feature_names), len(self.target_names)
+            if X.shape[1:] != (n_features,) or Y.shape != (len(X), n_targets):
+                raise DataError(
+                    "invalid_shape",
+                    f"The block from row {row} has shapes {X.shape} and {y.shape}, but the names "
+                    f"call for (rows, {n_features}) and (rows, {n_targets}).",
+                    "X",
+                )
+            check_values(X, "X", self.feature_names, first_row=row)
+            check_values(Y, "targets", self.target_names, first_row=row)
+            if (row := row + len(X)) > end:
+                break
+            yield X, Y
+        if row != end:
+            raise DataError(
+                "length_mismatch",
+                f"The partition from row {start} has n_rows {partition.n_rows}, but its blocks "
+                f"hold {'more' if row > end else row - start}.",
+                "X",
+            )
 
     def _sampled_and_leading(self) -> tuple[Indexes, Indexes]:
         return seeded_sample(self.n_rows, SAMPLED_ROWS), np.arange(min(self.n_rows, _LEADING_ROWS))

@@ -147,11 +147,12 @@ class VersionNotFoundError(NotFoundError):
 
 class DamagedError(ServiceError):
     noun: ClassVar[str]
+    remedy: ClassVar[str] = "delete it and make it again"
 
     def __init__(self, item_id: str, cause: str) -> None:
         super().__init__(
             f"{self.noun.capitalize()} {item_id} cannot be read: {cause}. "
-            "Restore it from a backup, or delete it and make it again."
+            f"Restore it from a backup, or {self.remedy}."
         )
 
 
@@ -169,6 +170,7 @@ class AliasDamagedError(DamagedError):
 
 class JobDamagedError(DamagedError):
     code, noun = "job_damaged", "job"
+    remedy = "send the fit again with a new Idempotency-Key, if it had one"
 
 
 class InternalError(ServiceError):

@@ -71,3 +71,8 @@ def test_very_many_scores_are_sampled(monkeypatch):
     assert len(model.score_rows) == 10_000
     assert_allclose(model.scores, model.transform(many[model.score_rows]), atol=1e-12)
     assert_allclose(model.rmse, np.sqrt(((targets - model.predict(many)) ** 2).mean()))
+
+
+def test_options_may_be_a_dict():
+    model = fit(*oracle.latent_data(20, 4), {"n_components": 2, "scale": True})
+    assert model.spec == FitSpec(n_components=2, scale=True)

@@ -1,8 +1,10 @@
 import pickle
 import tracemalloc
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -139,3 +141,25 @@ def test_bad_data_is_named_by_its_place_in_the_stream():
 def test_what_needs_all_rows_is_refused_by_name(options, words):
     with pytest.raises(OptionError, match=words):
         stream(*oracle.latent_data(40, 4), FitSpec(**options))
+
+
+@pytest.mark.parametrize("convert", [np.float32, pd.DataFrame, np.ndarray.tolist])
+def test_blocks_may_be_whatever_fit_takes(convert):
+    X, Y = oracle.latent_data(40, 5)
+    X, y = convert(X.round()), Y[:, 0]
+    streamed = fit_stream([Held(X, y)], FitSpec(), feature_names="abcde", target_names="y")
+    assert_same_model(streamed, fit(X, y))
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "names", "words"),
+    [
+        (39, "abcde", "n_rows 39, but its blocks hold more"),
+        (41, "abcde", "n_rows 41, but its blocks hold 40"),
+        (40, "abcd", r"shapes \(7, 5\) and \(7, 1\), but the names call for \(rows, 4\)"),
+    ],
+)
+def test_blocks_that_differ_from_what_was_declared_are_refused(n_rows, names, words):
+    partition = SimpleNamespace(n_rows=n_rows, blocks=Held(*oracle.latent_data(40, 5)).blocks)
+    with pytest.raises(DataError, match=words):
+        fit_stream([partition], FitSpec(), feature_names=names, target_names="y")

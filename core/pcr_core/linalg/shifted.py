@@ -64,7 +64,7 @@ def shifted_columns(matrix: Floats) -> Floats:
     def fill(cut: slice) -> None:
         np.subtract(matrix.T[cut], shift[cut, None], out=columns[cut])
 
-    parallel_map(fill, list(blocks(*columns.shape, at_least=64)), 100 * matrix.size)
+    parallel_map(fill, list(blocks(len(columns), len(matrix), at_least=64)), 100 * matrix.size)
     return columns
 
 
