@@ -9,8 +9,8 @@ from benchmarks.data import Problem, make_problem
 from benchmarks.measure import (
     TOLERANCE,
     Model,
-    best_time,
     best_time_and_threads,
+    best_time_on_idle_cores,
     disagreement,
     error_on_new_rows,
     peak_bytes,
@@ -38,7 +38,7 @@ def run_row(row: Row) -> bool:
     arguments = (problem.X, problem.y, row.spec)
     fit = partial(pcr_core.fit, *arguments)
     peak = peak_bytes(fit)
-    ours = best_time(fit)
+    ours = best_time_on_idle_cores(fit)
     print(f"{row.name}: {row.shape[0]:,} × {row.shape[1]:,}")
     print(
         f"  {'pcr_core':<50}{ours.seconds * 1e3:>10,.1f} ms"

@@ -30,13 +30,17 @@ class Timing:
 
 def best_time(fit: Callable[[], Model], seconds: float = REPEAT_SECONDS) -> Timing:
     """The fastest of the runs that start within `seconds`: noise only ever adds time."""
-    time.sleep(BLAS_SPINS)
     times = []
     while sum(times) < seconds:
         start = time.perf_counter()
         model = fit()
         times.append(time.perf_counter() - start)
     return Timing(min(times), model)
+
+
+def best_time_on_idle_cores(fit: Callable[[], Model], seconds: float = REPEAT_SECONDS) -> Timing:
+    time.sleep(BLAS_SPINS)
+    return best_time(fit, seconds)
 
 
 def best_time_and_threads(

@@ -73,7 +73,8 @@ class Peer:
 def _regress(transform: Map, scores: np.ndarray, Y: np.ndarray, k: int) -> Map:
     """Scores are orthogonal, so least squares on them is one division for each."""
     mean = Y.mean(axis=0)
-    slopes = scores.T @ (Y - mean) / np.einsum("ij,ij->j", scores, scores)[:, None]
+    squares = np.einsum("ij,ij->j", scores, scores)[:, None]
+    slopes = scores.T @ (Y - mean) / np.where(squares, squares, 1)  # PLS can run out of scores
     padding = ((0, 0), (1, k - len(slopes)), (0, 0))
     return lambda rows: mean + np.pad(transform(rows)[..., None] * slopes, padding).cumsum(axis=1)
 

@@ -11,13 +11,19 @@ import numpy as np
 
 import pcr_core
 from benchmarks.data import make_problem
-from benchmarks.measure import TOLERANCE, best_time, best_time_and_threads, disagreement, peak_bytes
+from benchmarks.measure import (
+    TOLERANCE,
+    best_time_and_threads,
+    best_time_on_idle_cores,
+    disagreement,
+    peak_bytes,
+)
 from benchmarks.peers import Peer, kernel_pca, pca, pls, ridge, screened
 from pcr_core import FitSpec
 
 SECONDS = 0.1
 MOST_KERNEL_ROWS = 2_000
-MOST_LOO_ROWS = 100  # the peer refits for each
+LOO_SHAPES = ("tiny", "spectra", "wide")  # the peer refits for each row
 
 SHAPES = {
     "tiny": (30, 8),
@@ -49,14 +55,14 @@ class Case:
     peers: list[Peer]
 
 
-def methods(n_rows: int, n_features: int) -> dict[str, tuple[dict, list[Peer]]]:
+def methods(n_rows: int, n_features: int, noise: float) -> dict[str, tuple[dict, list[Peer]]]:
     """Each searching, and with everything fixed."""
     k = min(15, n_features - 3)
     search, fixed = {"max_components": k}, {"n_components": k}
     by_products = pca("covariance_eigh") if n_rows > n_features else kernel_pca("linear", "dense")
     linear = [by_products, pca("arpack")]
     sizes = np.geomspace(k + 1, n_features, 6).round()
-    gammas = np.array([0.1, 1]) / (10 * n_features)
+    gammas = np.array([0.1, 1]) / ((10 + noise**2) * n_features)
     kernels = [kernel_pca("rbf", "arpack"), kernel_pca("rbf", "dense")]
     screens = [screened(peer) for peer in linear]
     found = {
@@ -84,9 +90,9 @@ def cases() -> Iterator[Case]:
         changes, data = VARIANTS[variant]
         if variant == "grouped":
             changes = {"cv": changes["cv"] | {"groups": np.arange(shape[0]) // 3}}
-        for method, (options, peers) in methods(*shape).items():
+        for method, (options, peers) in methods(*shape, data.get("noise", 0)).items():
             has_no_folds = variant in SCHEMES and method.endswith("fixed")
-            if not (has_no_folds or (variant == "loo" and shape[0] > MOST_LOO_ROWS)):
+            if not (has_no_folds or (variant == "loo" and size not in LOO_SHAPES)):
                 spec = FitSpec(**options, **changes)
                 yield Case(f"{method} {size} {variant}", shape, data, spec, peers)
 
@@ -99,7 +105,7 @@ def run(case: Case) -> bool:
     )
     arguments = (problem.X, problem.y, case.spec)
     fit = partial(pcr_core.fit, *arguments)
-    peak, ours = peak_bytes(fit), best_time(fit, SECONDS)
+    peak, ours = peak_bytes(fit), best_time_on_idle_cores(fit, SECONDS)
     timings = [best_time_and_threads(partial(p.fit, *arguments), SECONDS)[0] for p in case.peers]
     theirs = min(timings, key=lambda timing: timing.seconds)
     difference = disagreement(ours.model, theirs.model, problem)

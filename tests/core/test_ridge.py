@@ -74,7 +74,7 @@ def test_the_default_grid_reaches_low_enough_for_precise_data():
 
 
 @pytest.mark.parametrize("shape", [(60, 24), (27, 70)])
-@pytest.mark.parametrize("smallest", [1e-4, 1e-5, 1e-8])
+@pytest.mark.parametrize("smallest", [1e-4, 1e-5, 1e-8, 1e-20])
 def test_folds_keep_their_digits_where_only_the_penalty_hides_rounding(shape, smallest):
     rank = min(shape[0] - 1, shape[1])
     X, Y = oracle.latent_data(*shape, rank=rank, decay=smallest ** (1 / rank))

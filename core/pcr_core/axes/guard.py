@@ -10,7 +10,6 @@ from pcr_core.solving.problem import Problem
 # A matrix of products carries errors of ε times its norm. An eigenvalue this far above its norm's
 # rounding still has nine digits.
 _CLEAR_OF_ROUNDING = 1e-7
-_SEEN = 1e-12  # below this, its vector is lost among those of no variance
 
 
 class PrincipalAxes(ABC):
@@ -34,10 +33,13 @@ class GuardedAxes(PrincipalAxes):
     def components(self, fold: Fold, count: int, penalty: float = 0) -> Components:
         count = min(count, fold.n_train - 1, int(self.columns.varying.sum()))
         fast, cancelled = self._fast(fold, count)
-        if not is_clear_of_rounding(fast, cancelled, penalty):
+        if not self._is_accurate(fast, cancelled, penalty):
             # Dependent columns leave rounding for the last eigenvalues, and spoil no others.
             fast = fast.first(count := min(count, self._rank()))
-        return fast if is_clear_of_rounding(fast, cancelled, penalty) else self._exact(fold, count)
+        return fast if self._is_accurate(fast, cancelled, penalty) else self._exact(fold, count)
+
+    def _is_accurate(self, fast: Components, cancelled: float, penalty: float) -> bool:
+        return is_clear_of_rounding(fast, cancelled, penalty)
 
     def _rank(self) -> int:
         """A bound on every fold's rank, as tight as is worth finding."""
@@ -53,7 +55,7 @@ class GuardedAxes(PrincipalAxes):
 
 
 def is_clear_of_rounding(components: Components, cancelled: float, penalty: float = 0) -> bool:
-    if not len(values := components.eigenvalues):
-        return True
-    norm = values[0] + cancelled
-    return bool(values[-1] + penalty > _CLEAR_OF_ROUNDING * norm and values[-1] > _SEEN * norm)
+    values = components.eigenvalues
+    return not len(values) or bool(
+        values[-1] + penalty > _CLEAR_OF_ROUNDING * (values[0] + cancelled)
+    )

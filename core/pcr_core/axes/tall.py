@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from pcr_core.axes.guard import GuardedAxes, is_clear_of_rounding
-from pcr_core.linalg.arrays import Floats, Indexes, reciprocal
+from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, reciprocal
 from pcr_core.linalg.eigen import (
     Dense,
     Downdated,
@@ -115,6 +115,8 @@ class TallAxes(GuardedAxes):
         if (weights != 1).any():
             scatter = scatter * weights * weights[:, None]
         eigenvalues, vectors = leading_eigenpairs(Dense(scatter), min(count, moments.count - 1))
+        # Rounding can take one below zero, and ridge would then lose a component that it needs.
+        eigenvalues = np.maximum(eigenvalues, EPSILON * eigenvalues.max(initial=0))
         products = vectors.T @ (moments.products[used, n_features:] * weights[:, None])
         return self._regress(moments, columns, used, eigenvalues, vectors, products)
 

@@ -42,6 +42,11 @@ class WideAxes(GuardedAxes):
             components = self._in_columns(components, self._combine(components.directions, shift))
         return components, cancelled
 
+    def _is_accurate(self, fast: Components, cancelled: float, penalty: float) -> bool:
+        # No penalty helps a vector so faint that it mixes with the one that centring removed.
+        helpful = min(penalty, 1e5 * fast.eigenvalues.min(initial=np.inf))
+        return super()._is_accurate(fast, cancelled, helpful)
+
     def _exact(self, fold: Fold, count: int) -> Components:
         own_rows = self._rescaled(fold)
         coordinates = own_rows.coordinates() if own_rows else self._coordinates()

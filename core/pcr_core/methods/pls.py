@@ -37,9 +37,9 @@ class PlsMethod(Method):
         return True
 
     def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
-        # A QR costs about as much as one component for every eight columns.
+        # A QR costs about as much as one component for every four columns.
         count = spec.max_components or spec.n_components or FIRST_LIMIT
-        is_brief = len(problem.folds or ()) <= 1 and 8 * count < problem.X.shape[1]
+        is_brief = len(problem.folds or ()) <= 1 and 4 * count < problem.X.shape[1]
         return PlsSolver(problem, self, is_brief)
 
 
