@@ -1,1 +1,1 @@
-"""Times `pcr_core.fit` beside scikit-learn. The method is in docs/benchmarks.md."""
+"""Times the core and the service beside their peers. The method is in docs/benchmarks.md."""

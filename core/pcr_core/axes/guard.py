@@ -56,6 +56,6 @@ class GuardedAxes(PrincipalAxes):
 
 def is_clear_of_rounding(components: Components, cancelled: float, penalty: float = 0) -> bool:
     values = components.eigenvalues
-    return not len(values) or bool(
-        values[-1] + penalty > _CLEAR_OF_ROUNDING * (values[0] + cancelled)
-    )
+    if not len(values):
+        return True
+    return bool(values[-1] + penalty > _CLEAR_OF_ROUNDING * (values[0] + cancelled))

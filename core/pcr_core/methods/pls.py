@@ -7,6 +7,7 @@ import numpy as np
 from pcr_core.cost import Cost, Workload
 from pcr_core.linalg.arrays import Floats, column_squares, reciprocal
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs
+from pcr_core.linalg.threads import threads_for
 from pcr_core.methods.base import Method, Solver
 from pcr_core.search.folds import Fold
 from pcr_core.search.selection import FIRST_LIMIT
@@ -37,9 +38,11 @@ class PlsMethod(Method):
         return True
 
     def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
-        # A QR costs about as much as one component for every four columns.
+        # A QR costs about one component for every four columns, but it can use every core.
         count = spec.max_components or spec.n_components or FIRST_LIMIT
-        is_brief = len(problem.folds or ()) <= 1 and 4 * count < problem.X.shape[1]
+        n_features = problem.X.shape[1]
+        qr_in_components = n_features / (4 * threads_for(problem.X.size * n_features))
+        is_brief = len(problem.folds or ()) <= 1 and count < qr_in_components
         return PlsSolver(problem, self, is_brief)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Final
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -113,8 +113,8 @@ class Model:
             )
         predictions = self._predict(X, feature_names)
         lower, upper = (self._like_y(predictions + side * half_widths) for side in (-1, 1))
-        kind: Final = "held_out" if self.held_out else "student"
-        return Interval(lower, upper, kind, self._like_y(predictions))
+        middle = self._like_y(predictions)
+        return Interval(lower, upper, "held_out" if self.held_out else "student", middle)
 
     def distances(self, X: ArrayLike, feature_names: Names = None) -> Distances:
         """Hotelling's T² and Q, and which rows lie outside what the model has seen."""

@@ -43,10 +43,8 @@ def _about_columns(columns: Columns, names: tuple[str, ...], spec: FitSpec) -> I
     # Against the lowest tenth, not the lowest: every spectrum has a few flat channels.
     varying = np.flatnonzero(columns.varying)
     tenth = (len(varying) - 1) // 10
-    narrow, wide = (
-        varying[columns.spread[varying].argpartition(tenth)[tenth]],
-        columns.spread.argmax(),
-    )
+    narrow = varying[columns.spread[varying].argpartition(tenth)[tenth]]
+    wide = columns.spread.argmax()
     if (ratio := columns.spread[wide] / columns.spread[narrow]) >= _UNEVEN_SPREAD:
         yield Notice(
             "uneven_spread",

@@ -74,13 +74,9 @@ def neighbour_likeness(X: Floats, Y: Floats, fold_of_row: Indexes) -> float:
     if not (is_left.any() and squares[0]):
         return 0.0
 
-    jumps = values[places[len(earlier) :]] - values[places[: len(earlier)]]
-    jump_squares = np.maximum(
-        *(
-            column_squares(some) / len(some)
-            for some in (jumps[: len(anywhere)], jumps[len(anywhere) :])
-        )
-    )
+    before, after = np.split(places, 2)
+    jumps = np.split(values[after] - values[before], [len(anywhere)])
+    jump_squares = np.maximum(*(column_squares(some) / len(some) for some in jumps))
     likeness = 1 - jump_squares * reciprocal(2 * squares / len(values))
     of_columns = np.sort(likeness[1:][is_left])
     most, a_tenth = of_columns[[(len(of_columns) - 1) // 2, len(of_columns) * 9 // 10]]
