@@ -14,13 +14,14 @@ from pcr_core.axes.guard import PrincipalAxes, is_clear_of_rounding
 from pcr_core.linalg.arrays import Floats, Indexes, reciprocal
 from pcr_core.linalg.lanczos import block_lanczos
 from pcr_core.linalg.moments import Marginal
-from pcr_core.linalg.threads import once, parallel_map, shares
+from pcr_core.linalg.threads import once, parallel_sum, shares
 from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import FoldMoments, Problem
 
-_EDGE_OF_NOISE = 4  # times their mean, below which its eigenvalues crowd (Marchenko and Pastur)
+# The eigenvalues of noise crowd below this many times their mean (Marchenko and Pastur).
+_EDGE_OF_NOISE = 4
 
 
 def may_iterate(problem: Problem, count: int) -> bool:
@@ -55,8 +56,7 @@ class _Scatter:
             image: Floats = scores @ self.X[share] - np.outer(scores.sum(axis=1), centre)
             return image
 
-        pieces = parallel_map(over, shares(len(self.X), 60 * self.X.size))
-        return sum(pieces[1:], pieces[0]) * weights
+        return parallel_sum(over, shares(len(self.X), 60 * self.X.size)) * weights
 
 
 class DirectAxes(PrincipalAxes):

@@ -8,7 +8,7 @@ import numpy as np
 from pcr_core.linalg.arrays import EPSILON, Floats, column_squares
 from pcr_core.linalg.lanczos import block_lanczos
 from pcr_core.linalg.lapack import Eigenpairs, dense_eigenpairs
-from pcr_core.linalg.threads import parallel_map, shares
+from pcr_core.linalg.threads import parallel_sum, shares
 
 _SMALL = 320  # below this order, LAPACK is as fast as any iteration
 
@@ -36,10 +36,7 @@ class Dense:
     def times(self, rows: Floats) -> Floats:
         # Thin products are bound by memory, so they deserve threads sooner than their flops say.
         cuts = shares(self.order, self.matrix.size * (2 * len(rows) + 16))
-        if len(cuts) == 1:
-            return rows @ self.matrix
-        first, *others = parallel_map(lambda cut: rows[:, cut] @ self.matrix[cut], cuts)
-        return sum(others, first)
+        return parallel_sum(lambda cut: rows[:, cut] @ self.matrix[cut], cuts)
 
     def dense(self) -> Floats:
         return self.matrix

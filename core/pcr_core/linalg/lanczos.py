@@ -5,13 +5,12 @@ work.
 """
 
 from collections.abc import Callable
-from functools import reduce
 
 import numpy as np
 
 from pcr_core.linalg.arrays import EPSILON, Floats, column_squares
 from pcr_core.linalg.lapack import Eigenpairs, dense_eigenpairs
-from pcr_core.linalg.threads import parallel_map, shares
+from pcr_core.linalg.threads import parallel_sum, shares
 
 _RESIDUAL = 1e-11
 
@@ -65,7 +64,7 @@ def _orthonormal(rows: Floats) -> Floats:
 
 def _without(known: Floats, rows: Floats) -> Floats:
     pieces = [known[share] for share in shares(len(known), 8 * known.size * len(rows))]
-    return reduce(np.subtract, parallel_map(lambda some: rows @ some.T @ some, pieces), rows)
+    return rows - parallel_sum(lambda some: rows @ some.T @ some, pieces)
 
 
 def _orthonormal_to(known: Floats, rows: Floats) -> Floats | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pcr_core.linalg.arrays import Floats, Indexes, blocks, rough_centre
 from pcr_core.linalg.moments import triangular_root
-from pcr_core.linalg.threads import parallel_map, shares
+from pcr_core.linalg.threads import parallel_map, parallel_sum, shares
 
 Weigh = Callable[[slice, Floats], Floats]
 """The weights of a run of columns, from a look at their shifted values."""
@@ -31,10 +31,7 @@ class ShiftedRows:
                 total += product
             return total
 
-        total, *others = parallel_map(add_up, self._shares(len(self.matrix)))
-        for other in others:
-            total += other
-        return total
+        return parallel_sum(add_up, self._shares(len(self.matrix)))
 
     def coordinates(self) -> Floats:
         """The rows in an orthonormal basis of their span: the same geometry in n columns."""

@@ -15,6 +15,8 @@ import joblib
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks for it)
 from threadpoolctl import ThreadpoolController
 
+from pcr_core.linalg.arrays import Floats
+
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -87,6 +89,14 @@ def parallel_map(
     n_shared = len(items) - (len(items) % threads == 1)
     with worker_threads() as pool_of:
         return [*pool_of(threads).map(function, items[:n_shared]), *map(function, items[n_shared:])]
+
+
+def parallel_sum(function: Callable[[Item], Floats], items: Sequence[Item]) -> Floats:
+    """Added in order, into the first result, so each must be a new array."""
+    total, *others = parallel_map(function, items)
+    for other in others:
+        total += other
+    return total
 
 
 def parallel_each(task: Callable[[Item], None], items: Sequence[Item], operations: float) -> None:

@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 
 from pcr_core.linalg.arrays import Floats, blocks
-from pcr_core.linalg.gram import CentredGram
 from pcr_core.linalg.threads import parallel_each, parallel_map
 from pcr_core.methods.base import Method, Solver
 from pcr_core.methods.kernel.matrix import cross_validate_matrix, kernel_components, kernel_reach
@@ -94,7 +93,7 @@ class ExactKernelSolver(Solver):
 
     def features(self, setting: int) -> KernelFeatures:
         matrices = self._matrices(self.problem.whole)
-        means = CentredGram(matrices.matrix(setting), self.problem.whole.train).means
+        means = matrices.matrix(setting).mean(axis=0)
         equally = np.full(len(means), 1 / len(means))
         return matrices.view.features(self._kernels[setting], matrices.rows, means, equally)
 
