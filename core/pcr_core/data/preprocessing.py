@@ -3,14 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
+from numpy.polynomial import legendre
 from pydantic import Field, model_validator
 from typing_extensions import TypeAliasType
 
 from pcr_core.errors import DataError, OptionError, counted
-from pcr_core.linalg.arrays import Floats, Indexes, blocks, column_squares, take_rows
+from pcr_core.linalg.arrays import Floats, Indexes, blocks, row_squares, take_rows
 from pcr_core.linalg.moments import varies
 from pcr_core.linalg.threads import parallel_map
 from pcr_core.options import NUMERIC, Count, Options, conflicting
@@ -86,7 +88,7 @@ class Snv(Step):
 
     def apply(self, X: Floats, learned: Floats) -> Floats:
         centred, spreads = _centred_rows(X)
-        centred /= spreads[:, None]
+        centred *= 1 / spreads[:, None]
         return centred
 
 
@@ -102,14 +104,15 @@ class Msc(Step):
         return True
 
     def learn(self, X: Floats, rows: Indexes) -> Floats:
-        return _column_means(X, rows)
+        mean_row: Floats = np.bincount(rows, minlength=len(X)) @ X / len(rows)
+        return mean_row
 
     def apply(self, X: Floats, learned: Floats) -> Floats:
         centred, spreads = _centred_rows(X)
         (reference,), (reference_spread,) = _centred_rows(learned[None])
-        slopes = centred @ reference / ((len(learned) - 1) * reference_spread**2)
+        slopes = np.vecdot(centred, reference) / ((len(learned) - 1) * reference_spread**2)
         is_related = np.abs(slopes) * reference_spread > 1e-10 * spreads
-        centred /= np.where(is_related, slopes, np.nan)[:, None]
+        centred *= 1 / np.where(is_related, slopes, np.nan)[:, None]
         centred += learned.mean()
         return centred
 
@@ -117,7 +120,7 @@ class Msc(Step):
 class SavitzkyGolay(Step):
     """Smooth or differentiate each row by a moving polynomial fit, as SciPy's `savgol_filter`."""
 
-    cost_per_value = 2_000  # SciPy designs the filter again in every call
+    cost_per_value = 300
 
     step: Literal["savitzky_golay"] = "savitzky_golay"
     """Names the step."""
@@ -144,9 +147,28 @@ class SavitzkyGolay(Step):
         return self.window
 
     def apply(self, X: Floats, learned: Floats) -> Floats:
-        from scipy.signal import savgol_filter  # noqa: PLC0415  (it would double the start-up time)
+        from scipy.ndimage import correlate1d  # noqa: PLC0415  (slow to import)
 
-        return np.asarray(savgol_filter(X, self.window, self.degree, self.derivative), np.float64)
+        window, half = self.window, self.window // 2
+        fit, evaluate, middle = _moving_polynomial(window, self.degree, self.derivative)
+        result: Floats = correlate1d(X, middle, output=np.empty_like(X), mode="nearest")
+        # The first and the last window also serve the columns that are in the middle of none.
+        for inside, ends in (np.s_[:window, :half], np.s_[-window:, -1 : -half - 1 : -1]):
+            # Unlike BLAS, einsum rounds every row alike, so that equal values stay equal.
+            terms = np.einsum("ij,kj->ik", X[:, inside], fit)
+            result[:, ends] = np.einsum("ik,jk->ij", terms, evaluate[ends])
+        return result
+
+
+@lru_cache(maxsize=16)
+def _moving_polynomial(window: int, degree: int, derivative: int) -> tuple[Floats, Floats, Floats]:
+    """Maps from a window to a polynomial, from that to each column, and from both to the middle."""
+    places, step = np.linspace(-1, 1, window), 2 / max(window - 1, 1)
+    fit = np.linalg.pinv(legendre.legvander(places, degree))
+    evaluate = legendre.legval(places, legendre.legder(np.eye(degree + 1), derivative, step)).T
+    middle = evaluate[window // 2] @ fit
+    # Made exactly symmetric, the filter takes half the time.
+    return fit, evaluate, (middle + (-1) ** derivative * middle[::-1]) / 2
 
 
 StepSpec = TypeAliasType(
@@ -225,5 +247,5 @@ def _centred_rows(X: Floats) -> tuple[Floats, Floats]:
     """With each row's standard deviation, which is NaN for a flat one."""
     centred = X - X[:, :1]
     centred -= centred.mean(axis=1, keepdims=True)
-    spreads = np.sqrt(column_squares(centred.T) / (X.shape[1] - 1))
+    spreads = np.sqrt(row_squares(centred) / (X.shape[1] - 1))
     return centred, np.where(varies(X[:, 0], spreads), spreads, np.nan)

@@ -67,6 +67,13 @@ def column_squares(matrix: Floats) -> Floats:
     return squares
 
 
+def row_squares(matrix: Floats) -> Floats:
+    """The same for each row. A call to BLAS for each pays only where they are long."""
+    is_long = matrix.shape[1] > 32
+    squares: Floats = np.vecdot(matrix, matrix) if is_long else column_squares(matrix.T)
+    return squares
+
+
 def weighted_row_squares(matrix: Floats, weights: Floats) -> Floats:
     """matrix² @ weights, with no large temporary copy."""
     return np.concatenate([np.square(matrix[cut]) @ weights for cut in blocks(*matrix.shape)])

@@ -8,7 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, Mask, blocks, column_squares
+from pcr_core.linalg.arrays import (
+    EPSILON,
+    Floats,
+    Indexes,
+    Mask,
+    blocks,
+    column_squares,
+    row_squares,
+)
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs
 
 TIE = 1e-9
@@ -91,7 +99,7 @@ class _Remainder:
         vectors = vectors[:, values >= (1 - TIE) * values[0]]
         axes = self.columns @ vectors if self._is_wide else vectors * np.sqrt(values[0])
         # Among tied eigenvectors rounding would choose. Take the one nearest to a single column.
-        nearest = axes[_first_largest(column_squares(axes.T))]
+        nearest = axes[_first_largest(row_squares(axes))]
         axis = axes @ (nearest / (np.linalg.norm(nearest) or 1))
         return axis, TIE * np.abs(axis).max() + self._column_rounding
 

@@ -1,12 +1,12 @@
-"""A few eigenpairs of a dense symmetric matrix, from LAPACK, while other threads go on.
+"""Two factorisations from LAPACK, while other threads go on.
 
-NumPy can only find every pair, which takes twice as long or more. SciPy's wrappers can stop at the
-wanted ones, but they hold the GIL, so that folds would run one at a time. SciPy also exports its
-LAPACK as C functions, and ctypes lets go of the GIL while it calls one.
+NumPy can only find every eigenpair, and has no recursive QR: each takes twice as long or more.
+SciPy's wrappers hold the GIL, so that folds would run one at a time. SciPy also exports its LAPACK
+as C functions, and ctypes lets go of the GIL while it calls one.
 """
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -50,9 +50,22 @@ def _by_reference(argument: bytes | int | NDArray[Any]) -> object:
     return argument if isinstance(argument, bytes) else ctypes.byref(ctypes.c_int(argument))
 
 
-_dsytrd, _dstemr, _dsterf, _dstein, _dormtr = map(
-    _routine, ("dsytrd", "dstemr", "dsterf", "dstein", "dormtr")
+_dgeqrt, _dsytrd, _dstemr, _dsterf, _dstein, _dormtr = map(
+    _routine, ("dgeqrt", "dsytrd", "dstemr", "dsterf", "dstein", "dormtr")
 )
+
+
+def triangular_root(row_blocks: Iterable[Floats]) -> Floats:
+    """R of the QR decomposition of the stacked blocks, holding one block at a time."""
+    stack: list[Floats] = []
+    for block in row_blocks:
+        height, width = sum(map(len, stack)) + len(block), block.shape[1]
+        columns = np.concatenate([it.T for it in (*stack, block)], 1, np.empty((width, height)))
+        panel = min(height, width, 2 * _PANEL)
+        factors, work = np.empty((2, panel * width))
+        _dgeqrt(height, width, panel, columns, height, factors, panel, work)
+        stack = [np.triu(columns.T[:width])]
+    return stack[0]
 
 
 def dense_eigenpairs(matrix: Floats, count: int) -> Eigenpairs:

@@ -7,7 +7,6 @@ A `Form` says which products are kept.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import cast
 
 import numpy as np
 
@@ -24,6 +23,7 @@ from pcr_core.linalg.arrays import (
     rough_centre,
     take_rows,
 )
+from pcr_core.linalg.lapack import triangular_root
 from pcr_core.linalg.threads import parallel_map, shares
 
 _LEAST_REMAINDER = 0.1  # a subtraction that leaves this share of a column costs one digit at most
@@ -199,11 +199,3 @@ class Root(Form):
         # Eliminating a leading column of ones is centring.
         root = triangular_root(np.column_stack([np.ones(len(block)), block]) for block in shifted)
         return root[0, 1:] / root[0, 0], root[1:, 1:]
-
-
-def triangular_root(row_blocks: Iterable[Floats]) -> Floats:
-    """R of the QR decomposition of the stacked blocks, holding one block at a time."""
-    stack: list[Floats] = []
-    for block in row_blocks:
-        stack = [cast("Floats", np.linalg.qr(np.vstack([*stack, block]), mode="r"))]
-    return stack[0]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcr_core.linalg.arrays import Floats, Indexes, blocks, rough_centre
-from pcr_core.linalg.moments import triangular_root
+from pcr_core.linalg.lapack import triangular_root
 from pcr_core.linalg.threads import parallel_map, parallel_sum, shares
 
 Weigh = Callable[[slice, Floats], Floats]

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from pcr_core.linalg.arrays import Floats, Indexes, column_squares
+from pcr_core.linalg.arrays import Floats, Indexes, row_squares
 from pcr_core.model.kernels import Kernel
 from pcr_core.solving.columns import Columns
 
@@ -54,16 +54,16 @@ class ColumnFeatures:
     ) -> tuple[Floats, Floats]:
         """Each row's scores, and the sum of squares of what they leave of it."""
         Z = self._standardise(X)
-        scores, squares = Z @ directions, column_squares(Z.T)
+        scores, squares = Z @ directions, row_squares(Z)
         if scores.shape == Z.shape:  # as many components as columns leave nothing
             return scores, np.zeros(len(Z))
         if patterns is None:  # the directions are orthonormal, so Pythagoras spares a product
-            q = squares - column_squares(scores.T)
+            q = squares - row_squares(scores)
             if len(unsure := np.flatnonzero(q < _CANCELLED * squares)):
-                q[unsure] = column_squares((Z[unsure] - scores[unsure] @ directions.T).T)
+                q[unsure] = row_squares(Z[unsure] - scores[unsure] @ directions.T)
         else:
             Z -= scores @ patterns.T
-            q = column_squares(Z.T)
+            q = row_squares(Z)
         q[q <= 1e-18 * squares + self.rounding] = 0
         return scores, q
 
@@ -107,7 +107,7 @@ class KernelFeatures:
         points = (X - self.origin) / self.divisor
         values, with_itself = self._centred_values(points), self.kernel.with_itself(points)
         scores, mean_square = values @ directions, self.means @ self.mean_weights
-        q = with_itself - mean_square - 2 * values @ self.mean_weights - column_squares(scores.T)
+        q = with_itself - mean_square - 2 * values @ self.mean_weights - row_squares(scores)
         q[q <= 1e-13 * (with_itself + mean_square)] = 0
         return scores, q
 

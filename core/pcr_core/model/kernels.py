@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from pcr_core.errors import DataError
-from pcr_core.linalg.arrays import LARGEST_VALUE, Floats, column_squares
+from pcr_core.linalg.arrays import LARGEST_VALUE, Floats, row_squares
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Kernel:
         return self.from_pairwise(pairwise, out=pairwise)
 
     def with_itself(self, rows: Floats) -> Floats:
-        pairwise = column_squares(rows.T) * (self.name == "poly")
+        pairwise = row_squares(rows) * (self.name == "poly")
         return self.from_pairwise(pairwise, out=pairwise)
 
     def pairwise(self, rows: Floats, references: Floats) -> Floats:
@@ -38,8 +38,8 @@ class Kernel:
             return cdist(rows, references, "cityblock")
         squared = rows @ references.T
         squared *= -2
-        squared += column_squares(rows.T)[:, None]
-        squared += column_squares(references.T)
+        squared += row_squares(rows)[:, None]
+        squared += row_squares(references)
         return np.maximum(squared, 0, out=squared)
 
     def from_pairwise(self, pairwise: Floats, out: Floats) -> Floats:

@@ -11,6 +11,7 @@ from pcr_core.linalg.arrays import (
     Indexes,
     blocks,
     column_squares,
+    row_squares,
     seeded_sample,
     take_rows,
     weighted_row_squares,
@@ -90,7 +91,7 @@ def _decompose(
         unknown = np.arange(len(rows))
     else:
         scores, squares = components.row_scores[rows], components.row_squares[rows]
-        q = squares - column_squares(scores.T)
+        q = squares - row_squares(scores)
         if len(components) == problem.n_samples - 1:  # that many pass through every row
             return scores, np.zeros(len(rows))
         unknown = np.flatnonzero(~(q > _CANCELLED * squares))
