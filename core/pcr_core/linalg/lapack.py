@@ -70,7 +70,7 @@ def triangular_root(row_blocks: Iterable[Floats]) -> Floats:
 
 def dense_eigenpairs(matrix: Floats, count: int) -> Eigenpairs:
     pairs = None
-    if count > 0 and 3 * count + 40 < len(matrix):
+    if count > 0 and 3 * count + 20 < len(matrix):
         with suppress(np.linalg.LinAlgError):  # tight clusters can defeat the quicker solvers
             pairs = _last_eigenpairs(matrix, count)
     values, vectors = pairs or np.linalg.eigh(matrix)

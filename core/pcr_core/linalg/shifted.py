@@ -46,12 +46,14 @@ class ShiftedRows:
         return shares(width, len(self.matrix) * width * (cost_per_value + 50))
 
     def _blocks(self, share: slice) -> Iterator[Floats]:
-        for run in _runs(share, len(self.matrix)):
-            block = self.matrix[:, run] - self.shift[run]
+        """Each in the same buffer."""
+        runs = list(_runs(share, len(self.matrix)))
+        buffer = np.empty(self.matrix[:, runs[0]].shape)
+        for run in runs:
+            block = buffer[:, : run.stop - run.start]
+            np.subtract(self.matrix[:, run], self.shift[run], out=block)
             weights = self.weights(run, block) if callable(self.weights) else self.weights[run]
-            if (weights != 1).any():
-                block *= weights
-            yield block
+            yield _weigh(block, weights)
 
 
 def shifted_columns(matrix: Floats) -> Floats:
@@ -68,9 +70,7 @@ def shifted_columns(matrix: Floats) -> Floats:
 def add_columns(gram: Floats, columns: Floats, chosen: Indexes, weights: Floats) -> None:
     """Add to ZZᵀ some more columns of Z, from `shifted_columns`."""
     for cut in blocks(len(chosen), len(gram), at_least=2 * len(gram)):
-        block, own_weights = columns.take(chosen[cut], axis=0), weights[chosen[cut], None]
-        if (own_weights != 1).any():
-            block *= own_weights
+        block = _weigh(columns.take(chosen[cut], axis=0), weights[chosen[cut], None])
         gram += block.T @ block
 
 
@@ -81,13 +81,21 @@ def combine_rows(matrix: Floats, mixes: Floats, shift: Floats | None, weights: F
     def fill(share: slice) -> None:
         for run in _runs(share, len(matrix)):
             block = matrix[:, run] if shift is None else matrix[:, run] - shift[run]
-            np.multiply(mixes.T @ block, weights[run], out=combined[:, run])
+            np.matmul(mixes.T, block, out=combined[:, run])
+            _weigh(combined[:, run], weights[run])
 
     parallel_map(fill, shares(len(weights), matrix.size * (2 * len(combined) + 20)))
     return combined.T
 
 
+def _weigh(block: Floats, weights: Floats) -> Floats:
+    """In place. Unscaled columns are spared the pass."""
+    if (weights != 1).any():
+        block *= weights
+    return block
+
+
 def _runs(share: slice, n_rows: int) -> Iterator[slice]:
     # Each row of a block is a separate stretch of memory, so short ones are slow to read.
-    for cut in blocks(share.stop - share.start, n_rows, at_least=max(2 * n_rows, 2_048)):
+    for cut in blocks(share.stop - share.start, n_rows, at_least=max(2 * n_rows, 2_000)):
         yield slice(share.start + cut.start, share.start + cut.stop)

@@ -12,6 +12,7 @@ from functools import cache
 from typing import ParamSpec, TypeVar
 
 import joblib
+import numpy as np
 import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks for it)
 from threadpoolctl import ThreadpoolController
 
@@ -23,6 +24,9 @@ Result = TypeVar("Result")
 
 _WORTH_A_THREAD = 4e7  # operations: a millisecond or two, against the cost of waking one
 _WORTH_EVERY_CORE = 1e18
+# NumPy copies any row that fits twice into this buffer before it broadcasts over it. At its default
+# of 8,192, that adds half to the time of centring a block.
+_UFUNC_BUFFER = 1_024
 
 _this_thread = threading.local()
 _controller = cache(ThreadpoolController)
@@ -116,7 +120,8 @@ def worker_threads() -> Iterator[Callable[[int], ThreadPoolExecutor]]:
     if pool_of := getattr(_this_thread, "pool_of", None):
         yield pool_of
         return
-    with single_threaded_blas(), ExitStack() as pools:
+    with single_threaded_blas(), np.errstate(), ExitStack() as pools:
+        np.setbufsize(_UFUNC_BUFFER)  # until `errstate` ends
         _this_thread.pool_of = cache(
             lambda size: pools.enter_context(ThreadPoolExecutor(size, initializer=_become_worker))
         )
@@ -129,6 +134,7 @@ def worker_threads() -> Iterator[Callable[[int], ThreadPoolExecutor]]:
 def _become_worker() -> None:
     _this_thread.is_worker = True
     _limit_blas()
+    np.setbufsize(_UFUNC_BUFFER)
 
 
 def once(compute: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
