@@ -83,6 +83,7 @@ class Settings(BaseSettings):
     store: Path | str = Path("pcr-store")  # a folder, or an s3:// URL
     signing_keys: _CommaList[SecretStr] = ()
     cache_bytes: ByteSize = ByteSize(512 * 2**20)
+    dataset_cache_bytes: ByteSize = ByteSize(256 * 2**20)
 
     # Requests
     max_body_bytes: _Size = ByteSize(512 * 2**20)

@@ -134,11 +134,36 @@ def test_a_stored_table_is_the_one_that_was_read(upload, store):
 
 
 @pytest.mark.usefixtures("_either_layout")
-def test_a_damaged_dataset_is_noticed(client, upload, store, problem):
+def test_a_damaged_dataset_is_noticed(serve, upload, store, problem):
     path = store / "datasets" / f"{upload(as_csv())}.parquet"
     path.write_bytes(path.read_bytes().replace(Y[5].tobytes(), bytes(8)))
     body = {"dataset": {"id": path.stem, "targets": ["fat"]}}
-    problem(client.post("/fit", json=body), 500, "dataset_damaged")
+    problem(serve().post("/fit", json=body), 500, "dataset_damaged")
+
+
+def test_the_datasets_used_last_stay_in_memory(upload, store):
+    first, second, third = (upload(as_csv()) for _ in range(3))
+    size = open_store(Settings(store=store)).datasets.load(first).nbytes
+    datasets = open_store(Settings(store=store, dataset_cache_bytes=2 * size)).datasets
+    tables = {each: datasets.load(each) for each in (first, second, first, third)}
+
+    assert datasets.load(first) is tables[first]
+    assert datasets.load(second) is not tables[second]
+
+
+def test_a_dataset_in_memory_gives_the_model_that_a_loaded_one_does(serve, client, upload):
+    body = {"dataset": {"id": upload(as_csv()), "targets": ["fat"]}}
+    kept, loaded = (
+        c.post("/fit", json=body).json() for c in (client, serve(dataset_cache_bytes=0))
+    )
+    assert kept["targets"] == loaded["targets"]
+
+
+def test_a_dataset_that_another_server_deleted_is_gone(serve, client, upload, problem):
+    dataset_id = upload(as_csv())
+    assert serve().delete(f"/datasets/{dataset_id}").status_code == 204
+    body = {"dataset": {"id": dataset_id, "targets": ["fat"]}}
+    problem(client.post("/fit", json=body), 404, "dataset_not_found")
 
 
 def test_a_file_gives_the_model_that_json_does(fit_file, from_json):

@@ -32,7 +32,7 @@ def _body(n_rows, n_features, **options):
 
 # Both are heavy. No test waits for the first, which would take many minutes.
 ENDLESS = _body(1500, 3, method={"kind": "kernel"}, cv={"scheme": "loo"})
-BRIEF = _body(240, 3, method={"kind": "kernel"})
+BRIEF = _body(300, 3, method={"kind": "kernel"})
 
 
 def submit(client, body, headers=None):

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from pcr_service.errors import StoreUnavailableError
 from pcr_service.runtime import metrics
 from pcr_service.settings import Settings
 from pcr_service.storage import claims, folder, references
@@ -84,6 +85,27 @@ def test_a_full_disk_refuses_writes_and_loses_nothing(
     assert prediction.json()["model_id"] == kept
     assert deletion.status_code == 204
     assert predict(client, fit(client)).status_code == 200
+
+
+def test_a_disk_that_fills_in_the_middle_of_a_table_keeps_none_of_it(client, store, problem):
+    with files_limited_to(50_000):
+        problem(client.post("/datasets", content=TABLE + "2,7\n" * 10_000), 503, "store_full")
+    assert files_in(store) == {"signing.key"}
+
+
+def test_a_sync_that_fails_while_a_blob_is_written_fails_the_write(tmp_path, monkeypatch):
+    """The kernel reports a lost page only once, so the last sync would find nothing wrong."""
+    has_failed = threading.Event()
+
+    def fail_once(_):
+        if not has_failed.is_set():
+            has_failed.set()
+            raise OSError(errno.EIO, "lost")
+
+    monkeypatch.setattr(os, "fsync", fail_once)
+    with pytest.raises(StoreUnavailableError):
+        FolderBlobs(tmp_path).put_from("large/blob", lambda _: has_failed.wait())
+    assert not files_in(tmp_path)
 
 
 @pytest.mark.parametrize("last_file", ["summaries", "catalog"])

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pcr_core.linalg.arrays import Floats
+from pcr_core.linalg.arrays import Floats, Indexes
 from pcr_service.files.parquet import (
     Footer,
     RowGroup,
@@ -40,6 +40,9 @@ class _FilePlaces(Places):
         place = bisect_right(self.starts, row) - 1
         group = self.groups[place]
         return describe_row(group.file, group.first_row + row - self.starts[place])
+
+    def each_row(self, rows: Indexes) -> list[str]:
+        return list(map(self.row, rows.tolist()))
 
     def column(self, column: int) -> str:
         return "column"  # files may order their columns differently, so only the name counts

@@ -1,6 +1,11 @@
 """Named byte strings: all that the rest of storage knows about where data lives."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import pyarrow as pa
+
+Writer = Callable[[pa.NativeFile], object]
 
 
 class Blobs(ABC):
@@ -17,6 +22,11 @@ class Blobs(ABC):
     @abstractmethod
     def put(self, key: str, data: bytes | memoryview) -> None:
         """Write a blob, in place of any that has this key."""
+
+    def put_from(self, key: str, write: Writer) -> None:
+        """As `put`, for a large blob that `write` makes bit by bit."""
+        write(buffer := pa.BufferOutputStream())
+        self.put(key, memoryview(buffer.getvalue()).cast("B"))
 
     @abstractmethod
     def create(self, key: str, data: bytes | memoryview) -> bool:

@@ -12,17 +12,23 @@ column, as a list for each row with a place for every column.
 Its pages have checksums in place of a signature, which would keep other tools from opening it.
 """
 
+import threading
+from contextlib import suppress
+from functools import partial
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from cachetools import LRUCache
 
 from pcr_service.errors import DatasetDamagedError, DatasetNotFoundError
 from pcr_service.records.base import Record
 from pcr_service.records.datasets import ColumnType, DatasetEntry, DatasetSummary
+from pcr_service.storage.blobs import Blobs
 from pcr_service.storage.shelf import Shelf
+from pcr_service.storage.signing import Signer
 from pcr_service.tables.table import Places, Table
 
 _TABLE = "datasets/{}.parquet"
@@ -59,23 +65,44 @@ class _Notes(Record):
 
 
 class DatasetStore(Shelf):
+    """A dataset never changes, so the tables used last stay in memory, for all threads to read."""
+
     entry_file = "dataset-catalog/{}.jsonl"
     other_files = (_SUMMARY, _TABLE)
     not_found = DatasetNotFoundError
     damaged = DatasetDamagedError
 
+    def __init__(self, blobs: Blobs, signer: Signer, cache_bytes: int) -> None:
+        super().__init__(blobs, signer)
+        self._lock = threading.Lock()
+        self._tables: LRUCache[str, Table] = LRUCache(cache_bytes, lambda table: table.nbytes)
+
     def save(self, table: Table, summary: DatasetSummary) -> None:
-        with self._saving(summary.dataset_id, DatasetEntry.of(summary)):
-            self._blobs.put(_TABLE.format(summary.dataset_id), _to_parquet(table))
-            self._write_record(_SUMMARY, summary.dataset_id, summary)
+        dataset_id = summary.dataset_id
+        with self._saving(dataset_id, DatasetEntry.of(summary)):
+            self._blobs.put_from(_TABLE.format(dataset_id), partial(_write_parquet, table))
+            self._write_record(_SUMMARY, dataset_id, summary)
+        self._keep(dataset_id, table)
 
     def load(self, dataset_id: str) -> Table:
+        with self._lock:
+            table = self._tables.get(dataset_id)
+        if table is not None:
+            self.require(dataset_id)  # another worker may have deleted it
+            return table
         data = self._read(_TABLE, dataset_id)
         try:
-            return _from_parquet(data)
+            table = _from_parquet(data)
         except (pa.ArrowException, OSError, ValueError, LookupError) as error:
             cause = f"{_TABLE.format(dataset_id)} was altered, or stored by a newer version"
             raise DatasetDamagedError(dataset_id, cause) from error
+        self._keep(dataset_id, table)
+        return table
+
+    def remove(self, item_id: str) -> None:
+        super().remove(item_id)
+        with self._lock:
+            self._tables.pop(item_id, None)
 
     def summary(self, dataset_id: str) -> DatasetSummary:
         return self._read_record(DatasetSummary, _SUMMARY, dataset_id)
@@ -83,8 +110,12 @@ class DatasetStore(Shelf):
     def entry(self, dataset_id: str) -> DatasetEntry:
         return self._read_record(DatasetEntry, self.entry_file, dataset_id)
 
+    def _keep(self, dataset_id: str, table: Table) -> None:
+        with self._lock, suppress(ValueError):  # it is larger than the whole cache
+            self._tables[dataset_id] = table
 
-def _to_parquet(table: Table) -> memoryview:
+
+def _write_parquet(table: Table, file: pa.NativeFile) -> None:
     places, is_wide = table.places, len(table.names) > _MOST_SEPARATE_COLUMNS
     notes = _Notes(
         format_version=2 if is_wide else 1,
@@ -111,10 +142,9 @@ def _to_parquet(table: Table) -> memoryview:
         rows = pa.FixedSizeListArray.from_arrays(table.numbers.T.ravel(), type=row_type)
         stored.append(("__numbers__", rows))
     schema = pa.schema(pa.field(name, array.type, nullable=False) for name, array in stored)
-    sink = pa.BufferOutputStream()
     # Measurements hardly compress, and trying to would take longer than parsing them did.
     with pq.ParquetWriter(
-        sink,
+        file,
         schema,
         compression="none",
         use_dictionary=False,
@@ -124,7 +154,6 @@ def _to_parquet(table: Table) -> memoryview:
     ) as writer:
         writer.write_table(pa.Table.from_arrays([array for _, array in stored], schema=schema))
         writer.add_key_value_metadata({_NOTES_KEY: notes.model_dump_json()})
-    return memoryview(sink.getvalue()).cast("B")
 
 
 def _from_parquet(data: bytes) -> Table:

@@ -9,15 +9,20 @@ import os
 import secrets
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
+import pyarrow as pa
+
 from pcr_service.errors import StoreFullError, StoreUnavailableError
-from pcr_service.storage.blobs import Blobs
+from pcr_service.storage.blobs import Blobs, Writer
 from pcr_service.storage.faults import Operation, reported
 
 _NO_ROOM = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
 ABANDONED_SECONDS = 600
+_SECONDS_BETWEEN_SYNCS = 0.01
 
 
 class FolderBlobs(Blobs):
@@ -29,11 +34,15 @@ class FolderBlobs(Blobs):
 
     def put(self, key: str, data: bytes | memoryview) -> None:
         with self._faults("write"):
-            self._publish(key, data, os.replace)
+            self._publish(key, lambda file: file.write(data), os.replace)
+
+    def put_from(self, key: str, write: Writer) -> None:
+        with self._faults("write"):
+            self._publish(key, partial(_sync_while_writing, write), os.replace)
 
     def create(self, key: str, data: bytes | memoryview) -> bool:
         with self._faults("write"):
-            return self._publish(key, data, os.link)
+            return self._publish(key, lambda file: file.write(data), os.link)
 
     def get(self, key: str) -> bytes | None:
         with self._faults("read"), self._if_present():
@@ -63,17 +72,16 @@ class FolderBlobs(Blobs):
                 if time.time() - (self._root / key).stat().st_mtime > ABANDONED_SECONDS:
                     (self._root / key).unlink()
 
-    def _publish(
-        self, key: str, data: bytes | memoryview, name: Callable[[Path, Path], None]
-    ) -> bool:
+    def _publish(self, key: str, write: Writer, name: Callable[[Path, Path], None]) -> bool:
         """Write a draft, and give it its name only when it is whole and on disk."""
         draft, path = self._staging / secrets.token_hex(16), self._root / key
         # Never the root itself: if its volume has gone, a new one would swallow the writes.
         self._staging.mkdir(exist_ok=True)
         path.parent.mkdir(exist_ok=True, parents=True)
         try:
-            draft.write_bytes(data)
-            sync(draft)
+            with pa.OSFile(str(draft), "wb") as file:
+                write(file)
+                os.fsync(file)
             name(draft, path)
         except FileExistsError:
             return False
@@ -100,9 +108,18 @@ class FolderBlobs(Blobs):
                 raise fault from error
 
 
-def sync(path: Path) -> None:
-    """Flush a file's contents, or a folder's entries, to disk."""
-    descriptor = os.open(path, os.O_RDONLY)
+def _sync_while_writing(write: Writer, file: pa.NativeFile) -> None:
+    """The disk takes as long as the writer does, and would otherwise start only at the end."""
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(write, file)
+        while wait([writing], _SECONDS_BETWEEN_SYNCS).not_done:
+            os.fsync(file)
+        writing.result()
+
+
+def sync(folder: Path) -> None:
+    """Flush a folder's entries to disk."""
+    descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

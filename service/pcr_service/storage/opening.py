@@ -33,7 +33,8 @@ def open_store(settings: Settings) -> Store:
         blobs, signer = _open_folder(settings.store, keys)
     else:
         blobs, signer = _open_bucket(settings.store, keys)
-    models, datasets = ModelStore(blobs, signer), DatasetStore(blobs, signer)
+    models = ModelStore(blobs, signer)
+    datasets = DatasetStore(blobs, signer, settings.dataset_cache_bytes)
     aliases = AliasStore(blobs, signer, models)
     return Store(blobs, models, datasets, aliases, JobStore(blobs, signer))
 

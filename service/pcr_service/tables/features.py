@@ -89,8 +89,10 @@ def _check_numbers(table: Table, rows: Indexes, columns: list[int], *, allow_mis
                 f"{table.places.option_to_drop_row(row)}. In a fit, dataset.exclude leaves a "
                 "column out, and dataset.factors takes its cells for categories.",
             )
-    is_faulty = np.isinf(table.numbers) if allow_missing else ~np.isfinite(table.numbers)
-    faulty = set(np.flatnonzero(is_faulty.any(axis=1)).tolist())
+    first = min(columns, default=0)
+    span = table.numbers[first : max(columns, default=0) + 1]
+    is_faulty = np.isinf(span).any(axis=1) if allow_missing else ~np.isfinite(span).all(axis=1)
+    faulty = set((first + np.flatnonzero(is_faulty)).tolist())
     doubtful = [column for column in columns if column in faulty]
     numbers = _gather(table, rows, doubtful)
     if (is_infinite := np.isinf(numbers)).any():

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from pcr_core import Model, PcrError
 from pcr_core.linalg.arrays import Floats, Indexes
@@ -18,6 +19,7 @@ from pcr_service.tables.options import Limits
 from pcr_service.tables.reading import Needs
 from pcr_service.tables.selection import ColumnChoice, choose_features, find_columns
 from pcr_service.tables.table import Table
+from pcr_service.tables.text import is_empty
 
 _CORE_ROW = re.compile(r"[Rr]ow \d+( of X)?")
 
@@ -32,16 +34,19 @@ class Samples:
     feature_names: Sequence[str]
     label_column: int | None
 
-    def labels(self) -> list[str] | None:
+    def labels(self) -> pa.Array | None:
         if self.label_column is None:
             return None
-        labels: list[str] = self.table.spell(self.label_column).take(self.rows).to_pylist()
-        return labels
+        labels = self.table.spell(self.label_column)
+        return labels if len(self.rows) == len(labels) else labels.take(self.rows)
 
     def labels_or_places(self) -> list[str]:
-        labels = self.labels() or [""] * len(self.rows)
-        rows = zip(labels, self.rows.tolist(), strict=True)
-        return [label or self.table.places.row(row) for label, row in rows]
+        if (labels := self.labels()) is None:
+            return self.table.places.each_row(self.rows)
+        texts: list[str] = labels.to_pylist()
+        for row in np.flatnonzero(is_empty(labels)).tolist():
+            texts[row] = self.table.places.row(self.rows[row])
+        return texts
 
     @contextmanager
     def placing_errors(self) -> Iterator[None]:

@@ -14,6 +14,8 @@ from pcr_service.records.datasets import ColumnType
 from pcr_service.tables.names import NameIndex
 from pcr_service.tables.text import spell_numbers
 
+_COLUMN_BYTES = 500  # of the Python objects that name and index it
+
 
 @dataclass(frozen=True)
 class Places:
@@ -27,6 +29,11 @@ class Places:
 
     def row(self, row: int) -> str:
         return self._line(int(self.rows[row]), is_column=self.transposed)
+
+    def each_row(self, rows: Indexes) -> list[str]:
+        if self.transposed:
+            return list(map(self.row, rows.tolist()))
+        return [f"row {number}" for number in self.rows[rows].tolist()]
 
     def column(self, column: int) -> str:
         return self._line(int(self.columns[column]), is_column=not self.transposed)
@@ -60,6 +67,13 @@ class Table:
     @property
     def n_rows(self) -> int:
         return len(self.places.rows)
+
+    @cached_property
+    def nbytes(self) -> int:
+        """The memory that it holds. Its numbers may be a view of those of a whole file."""
+        numbers = self.numbers if self.numbers.base is None else self.numbers.base
+        arrays = numbers, self.places.rows, *self.text.values()
+        return sum(array.nbytes for array in arrays) + _COLUMN_BYTES * len(self.names)
 
     @cached_property
     def index(self) -> NameIndex:

@@ -15,7 +15,7 @@ from pyarrow import csv
 from pcr_service.tables.text import TEXT, bytes_at, has_any_of
 
 OutputFormat = Literal["csv", "parquet", "arrow_file", "arrow_stream"]
-Column = tuple[str, list[str] | NDArray[Any]]
+Column = tuple[str, list[str] | NDArray[Any] | pa.Array]
 
 _FORMULA_STARTS = list(b"=+-@\t\r")
 
@@ -49,7 +49,7 @@ def _write_csv(table: pa.Table) -> bytes:
 def _for_csv(cells: pa.Array) -> pa.Array:
     if pa.types.is_boolean(cells.type):
         return pc.if_else(cells, "True", "False")
-    return _as_text(cells) if pa.types.is_string(cells.type) else cells
+    return _as_text(cells) if cells.type in (pa.string(), TEXT) else cells
 
 
 def _as_text(cells: pa.Array) -> pa.Array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import pyarrow as pa
 from typing_extensions import TypeAliasType
 
 from pcr_core import Model
@@ -27,7 +28,7 @@ class Prediction:
     interval: Interval | None
     distances: Distances | None
     scores: Floats | None
-    row_labels: list[str] | None = None
+    row_labels: pa.Array | None = None
     label_column: str = ""
 
 
@@ -71,7 +72,7 @@ def as_columns(prediction: Prediction, model: Model) -> Iterator[Column]:
     """The prediction as a flat table."""
     n_rows, interval, distances = len(prediction.values), prediction.interval, prediction.distances
     if prediction.row_labels is not None:
-        yield prediction.label_column or "label", prediction.row_labels
+        yield prediction.label_column or "label", prediction.row_labels.cast(pa.string())
     yield from zip(model.target_names, prediction.values.T, strict=True)
     if interval:
         for target, name in enumerate(model.target_names):

@@ -122,8 +122,7 @@ def plan_table(
         return Fitted(model, notices, dataset_id, (encoding, row_labels))
 
     # The table stays, and reading it took as much again.
-    held = table.numbers.nbytes + sum(cells.nbytes for cells in table.text.values())
-    return Plan(run, plan.cost + Cost(2 * held, 0))
+    return Plan(run, plan.cost + Cost(2 * table.nbytes, 0))
 
 
 def _groups_column(table: Table, spec: FitSpec) -> int | None:

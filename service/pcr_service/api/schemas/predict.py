@@ -92,7 +92,7 @@ def answer_of(prediction: Prediction, model: Model, model_id: str) -> PredictRes
         "predictions": _by_target(model, prediction.values),
     }
     if prediction.row_labels is not None:
-        answer["row_labels"] = prediction.row_labels
+        answer["row_labels"] = prediction.row_labels.to_pylist()
     if interval := prediction.interval:
         answer["lower"] = _by_target(model, interval.lower)
         answer["upper"] = _by_target(model, interval.upper)
