@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from pcr_core.linalg.arrays import Floats, Indexes, Mask
 from pcr_service.records.datasets import ColumnType
-from pcr_service.tables.text import factorize, matches
+from pcr_service.tables.text import bytes_at, factorize, is_among, matches
 
 _DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}"
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
@@ -37,19 +37,14 @@ _FIRST_HEADING = re.compile(r"no\.?|nr\.?|obs|date|year|yyyymm(dd)?|period", re.
 
 def types_of(text: pa.Array, is_number: Mask, is_word: Mask) -> list[ColumnType]:
     """The types of columns that are not simply numbers. Their cells lie end to end in `text`."""
-    spellings, codes = factorize(text)
-    codes = codes.reshape(is_word.shape)
-    is_date = matches(spellings, DATE)
-    is_decorated = matches(spellings, _DECORATED_NUMBER)
-    is_decorated[is_decorated] = ~matches(spellings.filter(is_decorated), _FILE_NAME)
+    is_date, is_decorated = _dates_and_decorated_numbers(text).reshape(2, *is_word.shape) & is_word
     n_numbers, n_words = is_number.sum(axis=1), is_word.sum(axis=1)
     half = (n_numbers + n_words) / 2
     tests = {
         "empty": n_words == 0,
-        "date": (is_date[codes] & is_word).sum(axis=1) > half,
-        "mixed": (n_numbers + (is_decorated[codes] & is_word).sum(axis=1) >= half)
-        # Even where "n.d." fills most of a column, the rest are measurements and not levels.
-        | (_count_distinct(codes, is_number) > _count_distinct(codes, is_word)),
+        "date": is_date.sum(axis=1) > half,
+        "mixed": (n_numbers + is_decorated.sum(axis=1) >= half)
+        | _has_more_values_than_words(text, is_number, is_word),
     }
     types: list[ColumnType] = np.select(list(tests.values()), list(tests), "text").tolist()
     return types
@@ -99,6 +94,28 @@ def is_headed_as_labels(name: str, numbers: Floats, *, is_first: bool, is_text: 
     is_serial = _SERIAL_HEADING.fullmatch(name) or (is_first and _FIRST_HEADING.fullmatch(name))
     is_likely = is_label_heading(name) or (bool(is_serial) and not is_text)
     return is_likely and not (numbers > np.floor(numbers)).any()
+
+
+def _dates_and_decorated_numbers(text: pa.Array) -> Mask:
+    """A row for each. Patterns are slow, and of what starts with a letter only Jan-20 can match."""
+    first, fourth = bytes_at(text, 0, 3)
+    is_letter = is_among(first, "a", "z") | is_among(first, "A", "Z")
+    may_match = ~is_letter | (fourth == ord("-")) | (fourth == ord(" "))
+    spellings, codes = factorize(text.filter(may_match))
+    is_decorated = matches(spellings, _DECORATED_NUMBER)
+    is_decorated[is_decorated] = ~matches(spellings.filter(is_decorated), _FILE_NAME)
+    found = np.zeros((2, len(text)), dtype=bool)
+    found[:, may_match] = matches(spellings, DATE)[codes], is_decorated[codes]
+    return found
+
+
+def _has_more_values_than_words(text: pa.Array, is_number: Mask, is_word: Mask) -> Mask:
+    """Even where "n.d." fills most of a column, the rest are measurements and not levels."""
+    has_more = np.asarray(is_number.any(axis=1))
+    is_number, is_word = is_number[has_more], is_word[has_more]
+    codes = factorize(text.filter(has_more.repeat(is_word.shape[1])))[1].reshape(is_word.shape)
+    has_more[has_more] = _count_distinct(codes, is_number) > _count_distinct(codes, is_word)
+    return has_more
 
 
 def _is_counter(numbers: Floats) -> bool:

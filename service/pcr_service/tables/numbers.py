@@ -20,6 +20,7 @@ from pcr_service.tables.text import (
     TEXT,
     Bytes,
     bytes_at,
+    is_among,
     is_empty,
     only,
     to_mask,
@@ -53,16 +54,15 @@ def read_cells(grid: Grid, is_data: Mask, options: ReadOptions) -> tuple[Cells, 
     is_wanted = is_data.ravel()
     decimal = options.decimal or find_decimal_mark(grid, is_wanted)
     missing = pa.array([*MISSING_SPELLINGS, (options.missing or "").strip().lower()], TEXT)
-    cells = Cells(np.empty(is_data.size), *np.empty((3, is_data.size), dtype=bool))
+    cells = Cells(np.empty(is_data.size), *np.zeros((3, is_data.size), dtype=bool))
 
     def read_block(cut: slice) -> None:
-        block = _parse(only(grid.text[cut], is_wanted[cut]), decimal, missing)
+        block = cells.map(lambda whole: whole[cut])
+        _parse(only(grid.text[cut], is_wanted[cut]), decimal, missing, block)
         if grid.numbers is not None:
             is_typed = ~np.isnan(grid.numbers[cut]) & is_wanted[cut]
             np.copyto(block.numbers, grid.numbers[cut], where=is_typed)
-            block.is_blank[is_typed] = False
-        for whole, part in zip(cells, block, strict=True):
-            whole[cut] = part
+            block.is_blank[:] &= ~is_typed
 
     parallel_map(read_block, list(blocks(is_data.size, 1)))
     with suppress(ValueError):  # a code such as -999 is missing however it is written
@@ -71,26 +71,27 @@ def read_cells(grid: Grid, is_data: Mask, options: ReadOptions) -> tuple[Cells, 
     return cells.map(lambda flat: flat.reshape(is_data.shape)), decimal
 
 
-def _parse(text: pa.Array, decimal: DecimalMark, missing: pa.Array) -> Cells:
+def _parse(text: pa.Array, decimal: DecimalMark, missing: pa.Array, into: Cells) -> None:
     """Most cells are empty, or bare numbers. Only the others are trimmed and looked up."""
-    is_blank = is_empty(text)
-    if is_blank.all():
-        return Cells(np.full(len(text), np.nan), ~is_blank, is_blank, ~is_blank)
+    numbers, is_word, is_blank, has_spare_digits = into
+    if text.null_count == len(text):
+        numbers[:], is_blank[:] = np.nan, True
+        return
+    is_blank[:] = is_empty(text)
     first, second, last = bytes_at(text, 0, 1, -1)
-    is_bare = _is_among(first, "+", "9") & _is_among(last, "0", "9")
-    numbers, is_word = _to_floats(only(text, is_bare), decimal), np.zeros_like(is_blank)
-    has_spare_digits = _has_spare_digits(numbers, first, second, last)
+    is_bare = is_among(first, "+", "9") & is_among(last, "0", "9")
+    numbers[:] = _to_floats(only(text, is_bare), decimal)
+    has_spare_digits[:] = _has_spare_digits(numbers, first, second, last)
 
     if len(others := np.flatnonzero(np.isnan(numbers) & ~is_blank)):
         text = pc.ascii_lower(pc.utf8_trim(pc.utf8_trim_whitespace(text.take(others)), '"'))
         first, second, last = bytes_at(text, 0, 1, -1)
         is_blank[others] = is_empty(text)
         is_filled = ~(is_blank[others] | to_mask(pc.is_in(text, missing)))
-        may_be_number = ~_is_among(first, "a", "z") | to_mask(pc.starts_with(text, "inf"))
+        may_be_number = ~is_among(first, "a", "z") | to_mask(pc.starts_with(text, "inf"))
         numbers[others] = values = _to_floats(only(text, is_filled & may_be_number), decimal)
         is_word[others] = is_filled & np.isnan(values)
         has_spare_digits[others] = _has_spare_digits(values, first, second, last)
-    return Cells(numbers, is_word, is_blank, has_spare_digits)
 
 
 def _to_floats(text: pa.Array, decimal: DecimalMark) -> Floats:
@@ -101,18 +102,14 @@ def _to_floats(text: pa.Array, decimal: DecimalMark) -> Floats:
         numbers = text.cast(pa.float64())
     except pa.ArrowInvalid:
         numbers = plain_numbers(text).cast(pa.float64())
-    floats: Floats = numbers.fill_null(np.nan).to_numpy(zero_copy_only=False, writable=True)
+    floats: Floats = numbers.fill_null(np.nan).to_numpy()
     return floats
 
 
 def _has_spare_digits(numbers: Floats, first: Bytes, second: Bytes, last: Bytes) -> Mask:
     """Given those bytes of each number's text."""
-    leads = (first == ord("0")) & _is_among(second, "0", "9")
+    leads = (first == ord("0")) & is_among(second, "0", "9")
     trails = (last == ord("0")) & (numbers > np.floor(numbers))
     trails[trails] = numbers[trails] == numbers[trails].round(2)  # 0.318470 is nobody's code
     has_spare: Mask = leads | trails | (np.abs(numbers) >= LARGEST_EXACT_INTEGER)
     return has_spare
-
-
-def _is_among(characters: Bytes, first: str, last: str) -> Mask:
-    return (characters >= ord(first)) & (characters <= ord(last))

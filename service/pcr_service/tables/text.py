@@ -15,8 +15,6 @@ Bytes = NDArray[np.uint8]
 TEXT = pa.large_string()
 LARGEST_EXACT_INTEGER = 2**53
 
-_UNTIDY = r'[^ -~]|^[ "]| $|  '
-
 
 def to_mask(booleans: pa.Array) -> Mask:
     """Null counts as false."""
@@ -57,13 +55,17 @@ def bytes_at(text: pa.Array, *places: int) -> Iterator[Bytes]:
         yield found * (lengths > max(place, ~place))
 
 
+def is_among(characters: Bytes, first: str, last: str) -> Mask:
+    return (characters >= ord(first)) & (characters <= ord(last))
+
+
 def has_any_of(text: pa.Array, characters: bytes) -> Mask:
     """Quick where few cells do."""
     starts, content = _unpack(text)
-    content, ends = content[starts[0] : starts[-1]], starts[1:] - starts[0]
     has_any = np.zeros(len(text), dtype=bool)
     for character in characters:
-        has_any[ends.searchsorted(np.flatnonzero(content == character), "right")] = True
+        places = starts[0] + np.flatnonzero(content[starts[0] : starts[-1]] == character)
+        has_any[starts[1:].searchsorted(places, "right")] = True
     return has_any & is_present(text)
 
 
@@ -91,7 +93,10 @@ def spell_numbers(numbers: Floats) -> pa.Array:
 
 def tidy(text: pa.Array) -> pa.Array:
     """Undo the differences that cannot be seen: padding, kinds of space, decomposed accents."""
-    is_untidy = matches(text, _UNTIDY)
+    first, last = bytes_at(text, 0, -1)
+    is_untidy = (first == ord(" ")) | (first == ord('"')) | (last == ord(" "))
+    is_untidy |= to_mask(pc.match_substring(text, "  ")) | ~to_mask(pc.ascii_is_printable(text))
+    is_untidy &= is_present(text)
     if not is_untidy.any():
         return text
     untidy, codes = factorize(text.filter(is_untidy))

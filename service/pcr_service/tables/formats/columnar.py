@@ -93,7 +93,8 @@ def _to_grid(file_format: FileFormat, table: pa.Table, limits: Limits) -> Grid:
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
     order = sorted(range(len(names)), key=lambda column: names[column] not in index)
 
-    numbers = np.full((len(names), 1 + table.num_rows), np.nan)
+    numbers = np.empty((len(names), 1 + table.num_rows))
+    numbers[:, 0] = np.nan
     header, no_text, text = pa.array(names, TEXT), pa.nulls(table.num_rows, TEXT), []
     for place, column in enumerate(order):
         text.append(header.slice(column, 1))
@@ -101,6 +102,7 @@ def _to_grid(file_format: FileFormat, table: pa.Table, limits: Limits) -> Grid:
             numbers[place, 1:] = values.to_numpy()
             text.append(no_text)
         else:
+            numbers[place] = np.nan
             text.extend(values.cast(TEXT).chunks)
     return Grid(
         file_format,

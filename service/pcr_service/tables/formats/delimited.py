@@ -106,7 +106,7 @@ def _parse(data: bytes, encoding: str, separator: str, width: int) -> pa.Table:
                 column_names=names,
                 encoding=encoding,
                 use_threads=use_threads,
-                block_size=max(2**22, 1000 * width),  # a block has a fixed cost for each column
+                block_size=max(2**23, 2500 * width),  # a block has a fixed cost for each column
             ),
             csv.ParseOptions(
                 delimiter=separator,
@@ -114,7 +114,7 @@ def _parse(data: bytes, encoding: str, separator: str, width: int) -> pa.Table:
                 ignore_empty_lines=False,
                 pad_short_rows=True,
             ),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
+            csv.ConvertOptions(default_column_type=TEXT, check_utf8=False),
         )
 
     with suppress(pa.ArrowInvalid):
