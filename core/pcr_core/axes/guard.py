@@ -2,6 +2,9 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
+
+from pcr_core.linalg.arrays import SPARE_VALUES
 from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components, Totals
@@ -30,13 +33,29 @@ class PrincipalAxes(ABC):
 
 
 class GuardedAxes(PrincipalAxes):
+    def __init__(self, problem: Problem, columns: Columns) -> None:
+        super().__init__(problem, columns)
+        self._n_varying = np.count_nonzero(columns.varying)
+        self._by_svd: dict[Fold, Components] = {}
+
     def components(self, fold: Fold, count: int, penalty: float = 0) -> Components:
-        count = min(count, fold.n_train - 1, int(self.columns.varying.sum()))
+        count = min(count, fold.n_train - 1, self._n_varying)
+        if known := self._by_svd.get(fold):
+            return known.first(count)
         fast, cancelled = self._fast(fold, count)
         if not self._is_accurate(fast, cancelled, penalty):
             # Dependent columns leave rounding for the last eigenvalues, and spoil no others.
             fast = fast.first(count := min(count, self._rank()))
-        return fast if self._is_accurate(fast, cancelled, penalty) else self._exact(fold, count)
+        if self._is_accurate(fast, cancelled, penalty):
+            return fast
+        if fold.is_whole or not self._has_room_for_every_svd():
+            return self._exact(fold, count)
+        # An SVD finds every component, and a search that widens will come back for more.
+        self._by_svd[fold] = self._exact(fold, min(fold.n_train - 1, self._rank()))
+        return self._by_svd[fold].first(count)
+
+    def _has_room_for_every_svd(self) -> bool:
+        return len(self.problem.folds or ()) * self.problem.largest_rank**2 <= SPARE_VALUES
 
     def _is_accurate(self, fast: Components, cancelled: float, penalty: float) -> bool:
         return is_clear_of_rounding(fast, cancelled, penalty)

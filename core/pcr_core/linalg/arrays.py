@@ -16,6 +16,7 @@ EPSILON = float(np.finfo(np.float64).eps)
 LARGEST_VALUE = 1e50
 SMALLEST_SPREAD = 1e-50
 
+SPARE_VALUES = 2**21  # 16 MB that may be used however small X is
 _CACHED_VALUES = 2**17  # 1 MB, about a core's own cache
 
 

@@ -23,6 +23,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _WORTH_A_THREAD = 4e7  # operations: a millisecond or two, against the cost of waking one
+_MOSTLY_PYTHON = 1.5e7
 _WORTH_EVERY_CORE = 1e18
 # NumPy copies any row that fits twice into this buffer before it broadcasts over it. At its default
 # of 8,192, that adds half to the time of centring a block.
@@ -108,7 +109,7 @@ def parallel_each(task: Callable[[Item], None], items: Sequence[Item], operation
 
     Small ones are mostly Python, so threads would only wait for each other.
     """
-    parallel_map(task, items, len(items) * operations if operations > _WORTH_A_THREAD else 0)
+    parallel_map(task, items, len(items) * operations if operations > _MOSTLY_PYTHON else 0)
 
 
 @contextmanager

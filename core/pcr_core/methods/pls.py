@@ -1,15 +1,17 @@
 """Partial least squares: NIPALS, with several targets divided by their standard deviations."""
 
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from pcr_core.cost import Cost, Workload
-from pcr_core.linalg.arrays import Floats, column_squares, reciprocal
+from pcr_core.linalg.arrays import Floats, Indexes, blocks, reciprocal
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs
-from pcr_core.linalg.threads import threads_for
+from pcr_core.linalg.threads import parallel_each, threads_for
 from pcr_core.methods.base import Method, Solver
 from pcr_core.search.folds import Fold
+from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.search.selection import FIRST_LIMIT
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import Problem
@@ -52,50 +54,81 @@ class PlsSolver(Solver):
         super().__init__(problem, self._stand_ins.columns, [method])
 
     def components(self, fold: Fold, setting: int, count: int) -> Components:
-        rows = self._stand_ins.of(fold)
-        targets = rows.targets * np.sqrt(reciprocal(column_squares(rows.targets)))
-        count = min(count, fold.n_train - 1, self.most_components)
-        return rows.regress(*_nipals(rows.features, targets, count, rows.rounding))
+        return self._together([fold], count)[0]
+
+    def cross_validate(self, folds: Sequence[Fold], errors: HeldOutErrors) -> None:
+        def record(group: slice) -> None:
+            found = self._together(folds[group], errors.count)
+            for fold, components in zip(folds[group], found, strict=True):
+                errors.record(fold, 0, components)
+
+        # On small tables the time goes to Python's steps, which folds can take together.
+        parallel_each(record, list(blocks(len(folds), self._stand_ins.size)), self.fold_cost)
+
+    def _together(self, folds: Sequence[Fold], count: int) -> list[Components]:
+        tables = [self._stand_ins.of(fold) for fold in folds]
+        Z, Y = _stack([it.features for it in tables]), _stack([it.targets for it in tables]).mT
+        Y = Y * np.sqrt(reciprocal(np.vecdot(Y, Y)))[..., None]
+        counts = np.array([min(count, fold.n_train - 1, self.most_components) for fold in folds])
+        found = _nipals(Z, Y, counts, np.array([table.rounding for table in tables]))
+        return [
+            table.regress(directions, scores[: len(table.targets)], loadings)
+            for table, (directions, scores, loadings) in zip(tables, found, strict=True)
+        ]
 
 
-def _nipals(Z: Floats, Y: Floats, count: int, rounding: float) -> tuple[Floats, Floats, Floats]:
-    """Directions, scores and loadings as columns; fewer than `count` if Z runs out of rank.
+def _stack(tables: Sequence[Floats]) -> Floats:
+    """The shorter ones end in rows of zeros, which add to no product."""
+    if len(tables) == 1:
+        return tables[0][None]
+    stack = np.zeros((len(tables), max(map(len, tables)), tables[0].shape[1]))
+    for layer, table in zip(stack, tables, strict=True):
+        layer[: len(table)] = table
+    return stack
 
-    Z is never deflated. Instead each weight and score is made orthogonal to the earlier ones, which
-    is as stable (Björck and Indahl 2017) and only reads Z.
+
+def _nipals(Z: Floats, Y: Floats, counts: Indexes, roundings: Floats) -> Iterator[list[Floats]]:
+    """Each table's directions, scores and loadings as columns; fewer if it runs out of rank.
+
+    Tables lie along the first axis, and Y has a row for each target. Z is never deflated. Instead
+    each weight and score is made orthogonal to the earlier ones, which is as stable
+    (Björck and Indahl 2017) and only reads Z.
     """
-    n_rows, n_features = Z.shape
-    weights, directions, loadings = np.zeros((3, count, n_features))
-    scores = np.zeros((count, n_rows))  # of unit length until the end
-    lengths = np.zeros(count)
-    covariances = Y.T @ Z
-    found = 0
-    while found < count:
-        weight = _dominant_direction(covariances) @ covariances
+    (n_tables, n_rows, n_features), count = Z.shape, counts.max()
+    # Until the end, each direction is scaled to give a score of unit length.
+    weights, directions, loadings = np.zeros((3, n_tables, count, n_features))
+    scores, lengths = np.zeros((n_tables, count, n_rows)), np.zeros((n_tables, count, 1))
+    covariances, roundings = Y @ Z, roundings[:, None, None]
+    for k in range(count):
+        new, old = np.s_[:, k : k + 1], np.s_[:, :k]
+        weight = _dominant_mix(covariances)
         for _ in range(2):
-            weight -= (weights[:found] @ weight) @ weights[:found]
-        if not (size := np.linalg.norm(weight)):
-            break
-        weight /= size
-        score, direction = Z @ weight, weight.copy()
+            weight -= weight @ weights[old].mT @ weights[old]
+        weights[new] = direction = weight * reciprocal(np.sqrt(weight @ weight.mT))
+        score = direction @ Z.mT
         for _ in range(2):
-            overlap = scores[:found] @ score
-            score -= overlap @ scores[:found]
-            direction -= (overlap / lengths[:found]) @ directions[:found]
-        if (length := np.linalg.norm(score)) <= rounding:
+            overlap = score @ scores[old].mT
+            score -= overlap @ scores[old]
+            direction -= overlap @ directions[old]
+        length = np.sqrt(score @ score.mT)
+        lengths[new] = length = length * (length > roundings)
+        if not length.any():
             break
-        score /= length
-        Y = Y - np.outer(score, score @ Y)
-        products = np.vstack([score, Y.T]) @ Z
-        covariances = products[1:]
-        weights[found], directions[found], loadings[found] = weight, direction, products[0] / length
-        scores[found], lengths[found] = score, length
-        found += 1
-    return directions[:found].T, scores[:found].T * lengths[:found], loadings[:found].T
+        inverse = reciprocal(length)
+        score *= inverse
+        Y = Y - Y @ score.mT * score
+        products = np.concatenate([score, Y], axis=1) @ Z
+        scores[new], directions[new] = score, direction * inverse
+        loadings[new], covariances = products[:, :1] * inverse, products[:, 1:]
+    directions *= lengths
+    scores *= lengths
+    ranks = (lengths[..., 0] > 0).cumprod(axis=1).sum(axis=1)
+    for table, kept in enumerate(np.minimum(ranks, counts)):
+        yield [vectors[table, :kept].T for vectors in (directions, scores, loadings)]
 
 
-def _dominant_direction(covariances: Floats) -> Floats:
-    """The mix of targets at which NIPALS's inner iteration would come to rest."""
-    if len(covariances) == 1:
-        return np.ones(1)
-    return leading_eigenpairs(Dense(covariances @ covariances.T), 1)[1][:, 0]
+def _dominant_mix(covariances: Floats) -> Floats:
+    """Of the targets' covariances: the mix at which NIPALS's inner iteration would come to rest."""
+    if covariances.shape[1] == 1:
+        return covariances
+    return np.array([leading_eigenpairs(Dense(own @ own.T), 1)[1].T @ own for own in covariances])

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from pcr_core.linalg.arrays import Floats, Indexes, RowSource
+from pcr_core.linalg.arrays import SPARE_VALUES, Floats, Indexes, RowSource
 from pcr_core.linalg.moments import Form, Moments
 from pcr_core.linalg.threads import parallel_map
 from pcr_core.progress import Progress
@@ -14,7 +14,6 @@ from pcr_core.search.folds import Fold, Folds
 from pcr_core.solving.columns import Columns
 
 _MOST_PARTS = 64  # merging them takes time that grows with the square of their number
-_SPARE_VALUES = 2**21  # 16 MB that may be used however small X is
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,7 @@ class FoldMoments:
         self._scale = problem.scale
         form = self._form = form_type(X.shape[1], Y.shape[1])
         parts = problem.folds.parts if problem.folds and by_fold else []
-        room = max(problem.X.size // 2, _SPARE_VALUES)
+        room = max(problem.X.size // 2, SPARE_VALUES)
         if problem.condensed:
             self._parts = [form.from_root(root) for root in problem.condensed.roots]
         else:

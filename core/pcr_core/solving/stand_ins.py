@@ -73,6 +73,14 @@ class StandIns:
             rotated = replace(problem, X=np.ascontiguousarray(rows.coordinates()))
             self._rotated = StandIns(rotated, may_rotate_columns=False)
 
+    @property
+    def size(self) -> int:
+        """About the number of values in a fold's stand-in."""
+        if self._rotated:
+            return self._rotated.size
+        n_rows, n_features = self._problem.X.shape
+        return n_features * (n_features if self._has_roots else n_rows)
+
     def of(self, fold: Fold) -> StandIn:
         """The whole fold always keeps the columns of X, which the model will need."""
         if self._rotated and not fold.is_whole:
