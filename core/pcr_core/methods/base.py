@@ -1,7 +1,7 @@
 """What a method supplies. Folds, selection, notices and storage ask nothing else of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
@@ -20,6 +20,8 @@ from pcr_core.solving.problem import Problem
 
 if TYPE_CHECKING:
     from pcr_core.spec import FitSpec
+
+_MOST_VALUES_A_THREAD = 10_000_000
 
 
 def optional_setting() -> Any:
@@ -109,6 +111,8 @@ class Solver(ABC):
         """The candidates to choose among, each with nothing left open."""
         self.most_components = problem.largest_rank
         self.fold_cost = problem.fold_cost
+        self.fold_size = problem.X.size
+        """The values that a fold holds when it can share none with the others."""
 
     @abstractmethod
     def components(self, fold: Fold, setting: int, count: int) -> Components:
@@ -126,6 +130,11 @@ class Solver(ABC):
         """The same for one fold. Settings that can share work override this."""
         for setting in range(len(self.settings)):
             errors.record(fold, setting, self.components(fold, setting, errors.count))
+
+    def apart(self, task: Callable[[Fold], None], folds: Sequence[Fold]) -> None:
+        """Run folds that share nothing: side by side, if there is room for each thread's own."""
+        has_room = self.fold_size <= _MOST_VALUES_A_THREAD
+        parallel_each(task, folds, (self.fold_cost + 100 * self.fold_size) * has_room)
 
     def reach(self, count: int) -> int:
         """How many components to try when `count` are wanted: more, to spare a second round."""

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from pcr_core.linalg.arrays import Floats, Indexes
-from pcr_core.linalg.threads import parallel_each
 from pcr_core.methods.base import Solver
 from pcr_core.search.folds import Fold, Folds
 from pcr_core.search.held_out import Curves, HeldOutErrors
@@ -15,10 +14,6 @@ from pcr_core.search.selection import first_lowest
 from pcr_core.solving.problem import Problem
 from pcr_core.spec import FitSpec
 from pcr_core.trust.intervals import HeldOutRows
-
-# Past either, a copy of X or a kernel matrix for each thread would take too much memory.
-_MOST_VALUES_IN_PARALLEL = 10_000_000
-_MOST_ROWS_IN_PARALLEL = 3_000
 
 
 @dataclass(frozen=True)
@@ -83,6 +78,5 @@ def cross_validate(solver: Solver, spec: FitSpec, folds: Folds, count: int) -> H
         alone = Problem(relearn(fold), problem.Y, problem.scale, Folds(folds.n_rows, [fold], []))
         method.solver(alone, spec).cross_validate([fold], errors)
 
-    is_small = problem.X.size <= _MOST_VALUES_IN_PARALLEL and folds.n_rows <= _MOST_ROWS_IN_PARALLEL
-    parallel_each(refit, folds.folds, (problem.fold_cost + 100 * problem.X.size) * is_small)
+    solver.apart(refit, folds.folds)
     return errors

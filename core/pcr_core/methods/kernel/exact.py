@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from pcr_core.linalg.arrays import Floats, blocks
-from pcr_core.linalg.threads import parallel_each, parallel_map
+from pcr_core.linalg.threads import parallel_map, parallel_sum, shares
 from pcr_core.methods.base import Method, Solver
 from pcr_core.methods.kernel.matrix import cross_validate_matrix, kernel_components, kernel_reach
 from pcr_core.methods.kernel.space import InputSpace, View
@@ -15,8 +15,6 @@ from pcr_core.model.kernels import Kernel
 from pcr_core.search.folds import Fold
 from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.solving.components import Components
-
-_ROWS_FOR_PARALLEL_MATRICES = 3_000  # past here, a matrix for each thread takes too much memory
 
 
 class KernelMatrices:
@@ -33,7 +31,11 @@ class KernelMatrices:
         self._cost = n_rows**2 * (width + 100)
 
         def pairwise(start: int, stop: int) -> Floats:
-            return kernels[0].pairwise(rows[start:stop], rows[start:])
+            # It is a sum over columns, so a lone strip of long rows can still use every core.
+            return parallel_sum(
+                lambda some: kernels[0].pairwise(rows[start:stop, some], rows[start:, some]),
+                shares(width, (stop - start) * (n_rows - start) * width),
+            )
 
         self._pairwise = cache(pairwise) if len(kernels) > 1 else pairwise
         self._matrix = np.empty((n_rows, n_rows))
@@ -61,7 +63,10 @@ class ExactKernelSolver(Solver):
         self, space: InputSpace, settings: Sequence[Method], kernels: Sequence[Kernel]
     ) -> None:
         super().__init__(space.problem, space.columns, settings)
-        self.most_components = len(space.problem.X) - 1
+        n_rows, n_features = space.problem.X.shape
+        self.most_components = n_rows - 1
+        self.fold_cost = n_rows**2 * (20 * n_rows + n_features)
+        self.fold_size = n_rows * max(n_rows, n_features)
         self._space = space
         self._kernels = kernels
         self._whole: KernelMatrices | None = None
@@ -70,23 +75,13 @@ class ExactKernelSolver(Solver):
         return kernel_components(self._matrices(fold).matrix(setting), self.problem, fold, count)
 
     def cross_validate(self, folds: Sequence[Fold], errors: HeldOutErrors) -> None:
-        if not self.problem.scale:
-            matrices = self._matrices(self.problem.whole)
-            for setting in range(len(self.settings)):
-                cross_validate_matrix(
-                    matrices.matrix(setting), self.problem, folds, setting, errors
-                )
-        elif (n_rows := len(self.problem.X)) <= _ROWS_FOR_PARALLEL_MATRICES:
-            cost = 20 * n_rows**3 + n_rows * self.problem.X.size
-            parallel_each(lambda fold: self.record(fold, errors), folds, cost)
+        if self.problem.scale:
+            self.apart(lambda fold: self.record(fold, errors), folds)
         else:
-            for fold in folds:
-                self.record(fold, errors)
+            self._validate(self._matrices(self.problem.whole), folds, errors)
 
     def record(self, fold: Fold, errors: HeldOutErrors) -> None:
-        matrices = self._matrices(fold)
-        for setting in range(len(self.settings)):
-            cross_validate_matrix(matrices.matrix(setting), self.problem, [fold], setting, errors)
+        self._validate(self._matrices(fold), [fold], errors)
 
     def reach(self, count: int) -> int:
         return kernel_reach(len(self.problem.X), count)
@@ -96,6 +91,12 @@ class ExactKernelSolver(Solver):
         means = matrices.matrix(setting).mean(axis=0)
         equally = np.full(len(means), 1 / len(means))
         return matrices.view.features(self._kernels[setting], matrices.rows, means, equally)
+
+    def _validate(
+        self, matrices: KernelMatrices, folds: Sequence[Fold], errors: HeldOutErrors
+    ) -> None:
+        for setting in range(len(self.settings)):
+            cross_validate_matrix(matrices.matrix(setting), self.problem, folds, setting, errors)
 
     def _matrices(self, fold: Fold) -> KernelMatrices:
         if self.problem.scale and not fold.is_whole:
