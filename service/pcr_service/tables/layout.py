@@ -31,14 +31,16 @@ def find_header(grid: Grid, rows: Indexes, columns: Indexes) -> int:
     return int(rows[(2 * counts > counts.max()).argmax()])
 
 
-def read_header(grid: Grid, header: int, rows: Indexes) -> list[str]:
+def read_header(grid: Grid, header: int, rows: Indexes, *, row_names: bool | None) -> list[str]:
     """A heading for each column of the grid, given the `rows` of the data."""
     headings: list[str] = grid.spell(grid.cells(header, np.arange(grid.n_columns))).to_pylist()
     if grid.row_lengths is None:
         return headings
     lengths = grid.row_lengths[rows]
     is_header_short = np.median(lengths) == grid.row_lengths[header] + 1
-    if is_header_short and _has_row_names(grid, header, rows, headings):
+    if is_header_short and row_names is None:
+        row_names = _has_row_names(grid, header, rows, headings)
+    if is_header_short and row_names:
         headings = ["", *headings[:-1]]
 
     width = _width(headings)
@@ -56,21 +58,24 @@ def read_header(grid: Grid, header: int, rows: Indexes) -> list[str]:
 def _has_row_names(grid: Grid, header: int, rows: Indexes, headings: list[str]) -> bool:
     """Either R wrote no field above its row names, or each row has a field too many at its end."""
     first, second = (grid.spell(grid.cells(rows, column)) for column in (0, 1))
-    if _are_fractions(first):
+    last_is_filled = grid.is_filled(grid.cells(rows, np.c_[_width(headings) : grid.n_columns]))
+    # Fractions may be measurements, or names such as times and wavelengths.
+    if not _are_fractions(first):
+        if last_is_filled.any():
+            return True
+        # A heading such as `Sample` belongs above the first column, unless it suits the second too.
+        is_headed = is_headed_as_labels(headings[0], np.empty(0), is_first=True, is_text=False)
+        if is_headed and _are_fractions(second):
+            return False
+    if len(first.unique()) < len(first):  # R's row names never repeat
         return False
-    if grid.is_filled(grid.cells(rows, np.c_[_width(headings) : grid.n_columns])).any():
-        return True
-    # A heading such as `Sample` belongs above the first column, unless it suits the second too.
-    is_headed = is_headed_as_labels(headings[0], np.empty(0), is_first=True, is_text=False)
-    if len(first.unique()) == len(first) and not (is_headed and _are_fractions(second)):
-        raise TableError(
-            "ragged_rows",
-            f"The header in row {header + 1} is a field shorter than the rows, which end in an "
-            f"empty one. If {quote(headings[0])} heads the column that begins with "
-            f"{quote(first[0].as_py())}, end the header with a separator. If those are row names, "
-            "as R writes them, start it with one.",
-        )
-    return False
+    raise TableError(
+        "ragged_rows",
+        f"The header in row {header + 1} is a field shorter than the rows. If {quote(headings[0])} "
+        f"heads the column that begins with {quote(first[0].as_py())}, send ?row_names=false. If "
+        "that column holds row names, as R writes them, send ?row_names=true.",
+        field="row_names",
+    )
 
 
 def _are_fractions(cells: pa.Array) -> bool:

@@ -42,6 +42,11 @@ class ReadOptions(BaseModel):
     missing: str | None = Field(
         default=None, description="One more spelling of a missing value, such as `n.d.` or `-999`."
     )
+    row_names: bool | None = Field(
+        default=None,
+        description="Under a header that is a field short: whether each row begins with a name, "
+        "as R writes it, or else ends with a field too many.",
+    )
     keep_odd_rows: bool = Field(
         default=False, description="Take a row for a sample even if it looks like units or totals."
     )

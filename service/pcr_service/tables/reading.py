@@ -52,7 +52,9 @@ def read_table(
         raise TableError("empty_table", "drop_rows or drop_columns leaves nothing of the table.")
     header = find_header(grid, np.flatnonzero(is_kept_row), np.flatnonzero(is_kept_column))
     is_kept_row[: header + 1] = False
-    cells, decimal = read_cells(grid, np.outer(is_kept_column, is_kept_row), options)
+    is_data = np.zeros((grid.n_columns, grid.n_rows), dtype=bool)
+    is_data[is_kept_column] = is_kept_row
+    cells, decimal = read_cells(grid, is_data, options)
 
     # Blank lines mean nothing in a text or a sheet, but a schema's row is a sample even so.
     rows = np.flatnonzero(is_kept_row if grid.has_schema else ~cells.is_blank.all(axis=0))
@@ -63,7 +65,7 @@ def read_table(
             "The file has no data under its header. If you sent it with curl -d, which removes "
             "line ends, use --data-binary @FILE.",
         )
-    headings = read_header(grid, header, rows)
+    headings = read_header(grid, header, rows, row_names=options.row_names)
     columns = np.flatnonzero(is_kept_column & (has_cells | np.array(list(map(bool, headings)))))
 
     cut_out = _samples_in_columns if options.features_in == "rows" else _samples_in_rows
@@ -109,7 +111,7 @@ def _samples_in_columns(
         return pa.concat_arrays([pa.array(labels, TEXT), others])
 
     turned = cells.map(lambda array: array[_run(samples)][:, _run(lines)].T.copy())
-    turned.is_word[0] = True
+    turned.numbers[0], turned.is_word[0] = np.nan, True
     return _Body(
         ["", *grid.spell(grid.cells(rows, columns[0])).to_pylist()],
         turned,
