@@ -37,11 +37,12 @@ def plain_numbers(text: pa.Array) -> pa.Array:
 def find_decimal_mark(grid: Grid, is_data: Mask) -> DecimalMark:
     """Numbers such as 0,5 or 1.234,5 show the mark. 1,234 does not."""
     sample = seeded_sample(len(is_data), _CELLS_SAMPLED)
-    shown = _mark_shown_by(grid.text.take(sample[is_data[sample]]))
+    shown = _mark_shown_by(grid.text_at(sample[is_data[sample]]))
     if shown is None:
-        if not len(marked := np.flatnonzero(has_any_of(grid.text, b".,") & is_data)):
+        marked = grid.cells_of_text(np.flatnonzero(has_any_of(grid.text, b".,")))
+        if not len(marked := marked[is_data[marked]]):
             return "point"
-        text = grid.text.take(marked)
+        text = grid.text_at(marked)
         if (shown := _mark_shown_by(text)) is None:
             # A lone point is a decimal point, except where semicolons hint at the other convention.
             marks = ".," if grid.separator == ";" else ","
@@ -67,7 +68,7 @@ def _points_among_whole_numbers(grid: Grid, is_data: Mask) -> Indexes:
     # The first rows clear nearly every column of measurements, and spare the search of the rest.
     for n_rows in (min(_ROWS_SAMPLED, grid.n_rows), grid.n_rows):
         cells = grid.cells(np.arange(n_rows), columns[:, None])
-        text = only(grid.text.take(cells.ravel()), is_data[cells.ravel()])
+        text = only(grid.text_at(cells), is_data[cells.ravel()])
         has_point = has_any_of(text, b".").reshape(cells.shape)
         doubtful = matches(only(text, has_point.ravel()), _EITHER_WAY % ".").reshape(cells.shape)
         is_suspect = ~(has_point & ~doubtful).any(axis=1)
@@ -84,7 +85,8 @@ def _refuse(grid: Grid, doubtful: Indexes) -> None:
         raise TableError(
             "ambiguous_decimal",
             f"Row {row + grid.first_row_number}, column {column + 1} has "
-            f"{quote(grid.text[doubtful[0]].as_py())}, and the other numbers do not settle whether "
-            "that mark is for decimals or thousands. Send ?decimal=point or ?decimal=comma.",
+            f"{quote(grid.text_at(doubtful)[0].as_py())}, and the other numbers do not settle "
+            "whether that mark is for decimals or thousands. Send ?decimal=point or "
+            "?decimal=comma.",
             field="decimal",
         )

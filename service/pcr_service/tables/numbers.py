@@ -50,38 +50,38 @@ class Cells(NamedTuple):
 
 
 def read_cells(grid: Grid, is_data: Mask, options: ReadOptions) -> tuple[Cells, DecimalMark]:
-    """Read the cells that are marked in `is_data`, which has a row for each column of the grid."""
+    """Read the cells that are marked in `is_data`, which has a row for each column of the grid.
+
+    The others count as blank. To spare a copy, what is read joins the grid's own `numbers`.
+    """
     is_wanted = is_data.ravel()
     decimal = options.decimal or find_decimal_mark(grid, is_wanted)
     missing = pa.array([*MISSING_SPELLINGS, (options.missing or "").strip().lower()], TEXT)
-    cells = Cells(np.empty(is_data.size), *np.zeros((3, is_data.size), dtype=bool))
+    numbers = np.empty(is_data.size) if grid.numbers is None else grid.numbers
+    is_word, has_spare_digits = np.zeros((2, is_data.size), dtype=bool)
+    is_blank = ~is_wanted if grid.numbers is None else np.isnan(numbers) | ~is_wanted
+    cells = Cells(numbers, is_word, is_blank, has_spare_digits)
 
     def read_block(cut: slice) -> None:
-        block = cells.map(lambda whole: whole[cut])
-        _parse(only(grid.text[cut], is_wanted[cut]), decimal, missing, block)
-        if grid.numbers is not None:
-            is_typed = ~np.isnan(grid.numbers[cut]) & is_wanted[cut]
-            np.copyto(block.numbers, grid.numbers[cut], where=is_typed)
-            block.is_blank[:] &= ~is_typed
+        places = grid.cells_of_text(cut)
+        block = _parse(only(grid.text[cut], is_wanted[places]), decimal, missing)
+        for whole, part in zip(cells, block, strict=True):
+            whole[places] = part
 
-    parallel_map(read_block, list(blocks(is_data.size, 1)))
+    parallel_map(read_block, list(blocks(len(grid.text), 1)))
     with suppress(ValueError):  # a code such as -999 is missing however it is written
         code = float((options.missing or "").replace(",", "."))
-        cells.numbers[cells.numbers == code] = np.nan
+        cells = cells._replace(numbers=np.where(numbers == code, np.nan, numbers))
     return cells.map(lambda flat: flat.reshape(is_data.shape)), decimal
 
 
-def _parse(text: pa.Array, decimal: DecimalMark, missing: pa.Array, into: Cells) -> None:
+def _parse(text: pa.Array, decimal: DecimalMark, missing: pa.Array) -> Cells:
     """Most cells are empty, or bare numbers. Only the others are trimmed and looked up."""
-    numbers, is_word, is_blank, has_spare_digits = into
-    if text.null_count == len(text):
-        numbers[:], is_blank[:] = np.nan, True
-        return
-    is_blank[:] = is_empty(text)
+    is_blank = is_empty(text)
     first, second, last = bytes_at(text, 0, 1, -1)
     is_bare = is_among(first, "+", "9") & is_among(last, "0", "9")
-    numbers[:] = _to_floats(only(text, is_bare), decimal)
-    has_spare_digits[:] = _has_spare_digits(numbers, first, second, last)
+    numbers, is_word = _to_floats(only(text, is_bare), decimal), np.zeros_like(is_blank)
+    has_spare_digits = _has_spare_digits(numbers, first, second, last)
 
     if len(others := np.flatnonzero(np.isnan(numbers) & ~is_blank)):
         text = pc.ascii_lower(pc.utf8_trim(pc.utf8_trim_whitespace(text.take(others)), '"'))
@@ -92,6 +92,7 @@ def _parse(text: pa.Array, decimal: DecimalMark, missing: pa.Array, into: Cells)
         numbers[others] = values = _to_floats(only(text, is_filled & may_be_number), decimal)
         is_word[others] = is_filled & np.isnan(values)
         has_spare_digits[others] = _has_spare_digits(values, first, second, last)
+    return Cells(numbers, is_word, is_blank, has_spare_digits)
 
 
 def _to_floats(text: pa.Array, decimal: DecimalMark) -> Floats:
@@ -102,7 +103,7 @@ def _to_floats(text: pa.Array, decimal: DecimalMark) -> Floats:
         numbers = text.cast(pa.float64())
     except pa.ArrowInvalid:
         numbers = plain_numbers(text).cast(pa.float64())
-    floats: Floats = numbers.fill_null(np.nan).to_numpy()
+    floats: Floats = numbers.fill_null(np.nan).to_numpy(zero_copy_only=False, writable=True)
     return floats
 
 

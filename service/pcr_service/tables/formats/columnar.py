@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from pcr_core.linalg.arrays import blocks
+from pcr_core.linalg.threads import parallel_map
 from pcr_service.errors import TableError, quote, shorten
 from pcr_service.records.datasets import FileFormat
 from pcr_service.tables.grid import Grid
@@ -93,21 +95,28 @@ def _to_grid(file_format: FileFormat, table: pa.Table, limits: Limits) -> Grid:
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
     order = sorted(range(len(names)), key=lambda column: names[column] not in index)
 
+    columns = [columns[column] for column in order]
+
     numbers = np.empty((len(names), 1 + table.num_rows))
-    numbers[:, 0] = np.nan
-    header, no_text, text = pa.array(names, TEXT), pa.nulls(table.num_rows, TEXT), []
-    for place, column in enumerate(order):
-        text.append(header.slice(column, 1))
-        if _fits_a_float(values := columns[column]):
-            numbers[place, 1:] = values.to_numpy()
-            text.append(no_text)
-        else:
-            numbers[place] = np.nan
+    is_text = np.zeros(numbers.shape, dtype=bool)
+    numbers[:, 0], is_text[:, 0] = np.nan, True
+    header, text = pa.array([names[column] for column in order], TEXT), []
+    for place, values in enumerate(columns):
+        text.append(header.slice(place, 1))
+        if not _fits_a_float(values):
             text.extend(values.cast(TEXT).chunks)
+            is_text[place] = True
+
+    def copy_numbers(some: slice) -> None:
+        for place in range(some.start, some.stop):
+            numbers[place, 1:] = np.nan if is_text[place, -1] else columns[place].to_numpy()
+
+    parallel_map(copy_numbers, list(blocks(*numbers.shape)), 20 * numbers.size)
     return Grid(
         file_format,
         1 + table.num_rows,
         pa.concat_arrays(text),
+        np.flatnonzero(is_text),
         numbers.ravel(),
         n_index_columns=sum(name in index for name in names),
     )

@@ -44,10 +44,9 @@ def read_workbook(data: bytes, sheet_name: str | None, limits: Limits) -> Grid:
 
     cells = np.array(rows, dtype=object).ravel("F")
     is_number = _are_numbers(cells)
-    numbers, text = np.full(len(cells), np.nan), np.full(len(cells), None)
-    numbers[is_number] = cells[is_number]
-    text[~is_number] = list(map(_spell, cells[~is_number]))
-    return Grid("xlsx", len(rows), pa.array(text, TEXT), numbers, sheet=sheet.name)
+    numbers, others = np.where(is_number, cells, np.nan).astype(float), np.flatnonzero(~is_number)
+    text = pa.array(list(map(_spell, cells[others])), TEXT)
+    return Grid("xlsx", len(rows), text, others, numbers, sheet=sheet.name)
 
 
 def _are_numbers(cells: Sequence[object] | NDArray[np.object_]) -> Mask:
