@@ -2,13 +2,19 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from pcr_core.linalg.arpack import arpack_eigenpairs
 from pcr_core.linalg.arrays import descending_order, rough_centre
 from pcr_core.linalg.downdate import downdated_eigenpairs
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs
-from pcr_core.linalg.lapack import dense_eigenpairs
+from pcr_core.linalg.lapack import dense_eigenpairs, triangular_root
 from pcr_core.linalg.moments import Marginal, Root, Scatter
 
 ORDER = 340
+
+
+def rotated(spectrum):
+    basis = np.linalg.qr(np.random.default_rng(1).standard_normal((len(spectrum),) * 2)).Q
+    return basis * spectrum @ basis.T
 
 
 @pytest.mark.parametrize(
@@ -31,13 +37,34 @@ ORDER = 340
     ids=["dense", "iterative"],
 )
 def test_leading_eigenpairs(spectrum, is_rotated, count, unit, solve):
-    basis = np.linalg.qr(np.random.default_rng(1).standard_normal((ORDER, ORDER))).Q
-    matrix = basis * spectrum @ basis.T if is_rotated else np.diag(spectrum)
+    matrix = rotated(spectrum) if is_rotated else np.diag(spectrum)
     values, vectors = solve(matrix * unit, count)
     values /= unit
     assert_allclose(values, spectrum[:count], atol=1e-12)
     assert_allclose(matrix @ vectors, vectors * values, atol=1e-10)
     assert_allclose(vectors.T @ vectors, np.eye(count), atol=1e-12)
+
+
+@pytest.mark.parametrize("unit", [1e-90, 1, 1e90])
+def test_arpack_parts_a_crowded_spectrum(unit):
+    spectrum = np.linspace(2, 1, 520)
+    matrix = rotated(spectrum)
+    values, vectors = arpack_eigenpairs(matrix * unit, 12)
+    assert_allclose(values / unit, spectrum[:12], rtol=1e-12)
+    assert_allclose(matrix @ vectors, vectors * spectrum[:12], atol=1e-10)
+
+
+def test_a_copy_of_an_eigenvalue_that_arpack_misses_is_found_all_the_same():
+    spectrum = np.linspace(2, 1, 520)
+    spectrum[3:6] = spectrum[3]
+    assert_allclose(leading_eigenpairs(Dense(rotated(spectrum)), 7)[0], spectrum[:7], rtol=1e-12)
+
+
+@pytest.mark.parametrize("heights", [[1], [3], [40], [2, 1], [3, 30, 1], [50, 50]])
+def test_a_triangular_root_has_the_products_of_its_blocks(heights):
+    table = np.random.default_rng(0).standard_normal((sum(heights), 35))
+    root = triangular_root(np.split(table, np.cumsum(heights)[:-1]))
+    assert_allclose(np.abs(root), np.abs(np.linalg.qr(table, mode="r")), atol=1e-12)
 
 
 def test_downdates_match_a_dense_solver_and_doubt_only_degenerate_rows():

@@ -3,6 +3,7 @@
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -151,6 +152,19 @@ def test_a_constant_column_has_no_coefficient(shape, scale):
     X[:, 3] = 0.3
     X[::2, 3] = 0.1 + 0.2  # differs in the last bit
     assert fit(X, Y, FitSpec(scale=scale)).coefficients[3, 0] == 0
+
+
+@pytest.mark.parametrize("shape", [(120, 45), (50, 120)])
+def test_a_search_that_widens_decomposes_each_fold_by_svd_once(monkeypatch, shape):
+    X, _ = oracle.latent_data(*shape, rank=30, decay=0.62)
+    noise = np.random.default_rng(1).standard_normal((len(X), 1))
+    Y = np.linalg.svd(X - X.mean(axis=0)).U[:, :26].sum(axis=1, keepdims=True) + noise / 1000
+    with monkeypatch.context() as patch:
+        patch.setattr("numpy.linalg.svd", svd := Mock(wraps=np.linalg.svd))
+        model = fit(X, Y)
+    assert model.n_components > 20
+    assert svd.call_count == 11
+    oracle.assert_matches(model, oracle.pcr_path, X, Y)
 
 
 def test_two_rows_and_one_feature_are_enough():

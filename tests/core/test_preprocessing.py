@@ -8,6 +8,7 @@ from scipy.signal import savgol_filter
 
 import oracle
 from pcr_core import DataError, FitSpec, OptionError, fit
+from pcr_core.data.preprocessing import SavitzkyGolay
 
 IMPUTE, SNV, MSC = ({"step": name} for name in ("impute", "snv", "msc"))
 SLOPE = {"step": "savitzky_golay", "window": 5, "degree": 2, "derivative": 1}
@@ -53,6 +54,32 @@ def test_any_chain_matches_learning_it_in_every_fold(data, table, steps, has_gap
     model = fit(X, Y, FitSpec(preprocessing=steps, cv=cv, scale=scale, max_components=4))
     oracle.assert_matches(model, path, X, Y)
     assert_array_equal(X, untouched)
+
+
+@pytest.mark.parametrize("window", [1, 3, 9, 15])
+def test_the_filter_is_scipys_at_every_order(window):
+    X, _ = spectra(4, 15)
+    for degree in range(min(window, 8)):
+        for derivative in range(degree + 1):
+            step = SavitzkyGolay(window=window, degree=degree, derivative=derivative)
+            expected = savgol_filter(X, window, degree, derivative)
+            assert_allclose(step.apply(X, None), expected, atol=1e-7)
+
+
+def test_the_filter_keeps_a_polynomial_under_a_very_wide_window():
+    row = np.linspace(-1, 2, 900)[None] ** 7
+    assert_allclose(SavitzkyGolay(window=601, degree=7).apply(row, None), row, atol=1e-11)
+
+
+@pytest.mark.parametrize("step", [SNV, MSC, SLOPE])
+def test_equal_rows_stay_equal_so_that_repeats_are_noticed(step):
+    X, Y = spectra(37, 101)
+    model = fit(np.tile(X, (2, 1)), np.tile(Y, (2, 1)), FitSpec(preprocessing=[step]))
+    plain = fit(np.tile(X, (2, 1)), np.tile(Y, (2, 1)))
+    (found,), (expected,) = (
+        [notice for notice in it.notices if notice.code == "repeated_rows"] for it in (model, plain)
+    )
+    assert found == expected
 
 
 def test_steps_that_learn_nothing_run_once(monkeypatch):

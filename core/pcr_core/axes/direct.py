@@ -12,16 +12,13 @@ import numpy as np
 
 from pcr_core.axes.guard import PrincipalAxes, is_clear_of_rounding
 from pcr_core.linalg.arrays import Floats, Indexes, reciprocal
-from pcr_core.linalg.lanczos import block_lanczos
+from pcr_core.linalg.lanczos import block_lanczos, ends_in_noise
 from pcr_core.linalg.moments import Marginal
 from pcr_core.linalg.threads import once, parallel_sum, shares
 from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import FoldMoments, Problem
-
-# The eigenvalues of noise crowd below this many times their mean (Marchenko and Pastur).
-_EDGE_OF_NOISE = 4
 
 
 def may_iterate(problem: Problem, count: int) -> bool:
@@ -78,12 +75,8 @@ class DirectAxes(PrincipalAxes):
             return None
         scatter = _Scatter(X, columns, fold.left_out)
         capacity = _affordable_vectors(self.problem)
-
-        def ends_in_noise(values: Floats) -> bool:
-            others = (columns.total_squares - values.sum()) / (min(X.shape) - count)
-            return bool(values[-1] < _EDGE_OF_NOISE * others)
-
-        if not (pairs := block_lanczos(scatter.times, X.shape[1], count, capacity, ends_in_noise)):
+        gives_up = ends_in_noise(columns.total_squares, min(X.shape))
+        if not (pairs := block_lanczos(scatter.times, X.shape[1], count, capacity, gives_up)):
             return None
         eigenvalues, directions = pairs
         directions[~columns.varying] = 0

@@ -2,8 +2,6 @@
 
 from abc import ABC, abstractmethod
 
-import numpy as np
-
 from pcr_core.linalg.arrays import SPARE_VALUES
 from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
@@ -35,7 +33,7 @@ class PrincipalAxes(ABC):
 class GuardedAxes(PrincipalAxes):
     def __init__(self, problem: Problem, columns: Columns) -> None:
         super().__init__(problem, columns)
-        self._n_varying = np.count_nonzero(columns.varying)
+        self._n_varying = int(columns.varying.sum())
         self._by_svd: dict[Fold, Components] = {}
 
     def components(self, fold: Fold, count: int, penalty: float = 0) -> Components:

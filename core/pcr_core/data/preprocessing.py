@@ -161,14 +161,15 @@ class SavitzkyGolay(Step):
 
 
 @lru_cache(maxsize=16)
-def _moving_polynomial(window: int, degree: int, derivative: int) -> tuple[Floats, Floats, Floats]:
+def _moving_polynomial(window: int, degree: int, derivative: int) -> tuple[Floats, ...]:
     """Maps from a window to a polynomial, from that to each column, and from both to the middle."""
     places, step = np.linspace(-1, 1, window), 2 / max(window - 1, 1)
     fit = np.linalg.pinv(legendre.legvander(places, degree))
     evaluate = legendre.legval(places, legendre.legder(np.eye(degree + 1), derivative, step)).T
     middle = evaluate[window // 2] @ fit
     # Made exactly symmetric, the filter takes half the time.
-    return fit, evaluate, (middle + (-1) ** derivative * middle[::-1]) / 2
+    middle = (middle + (-1) ** derivative * middle[::-1]) / 2
+    return tuple(np.asarray(matrix, np.float64) for matrix in (fit, evaluate, middle))
 
 
 StepSpec = TypeAliasType(

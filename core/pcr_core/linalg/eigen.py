@@ -5,12 +5,15 @@ from typing import Protocol
 
 import numpy as np
 
+from pcr_core.linalg.arpack import arpack_eigenpairs
 from pcr_core.linalg.arrays import EPSILON, Floats, column_squares
-from pcr_core.linalg.lanczos import block_lanczos
+from pcr_core.linalg.lanczos import block_lanczos, ends_in_noise
 from pcr_core.linalg.lapack import Eigenpairs, dense_eigenpairs
 from pcr_core.linalg.threads import parallel_sum, shares
 
 _SMALL = 320  # below this order, LAPACK is as fast as any iteration
+_LEAST_FOR_ARPACK = 500
+_IN_CACHE = 1_500  # 18 MB
 
 
 class Symmetric(Protocol):
@@ -18,6 +21,9 @@ class Symmetric(Protocol):
 
     @property
     def order(self) -> int: ...
+
+    @property
+    def trace(self) -> float: ...
 
     def times(self, rows: Floats) -> Floats:
         """`rows @ matrix`."""
@@ -32,6 +38,10 @@ class Dense:
     @property
     def order(self) -> int:
         return len(self.matrix)
+
+    @property
+    def trace(self) -> float:
+        return float(self.matrix.trace())
 
     def times(self, rows: Floats) -> Floats:
         # Thin products are bound by memory, so they deserve threads sooner than their flops say.
@@ -54,6 +64,10 @@ class Downdated:
     def order(self) -> int:
         return len(self.matrix)
 
+    @property
+    def trace(self) -> float:
+        return float((self.matrix.diagonal() - column_squares(self.removed)) @ self.weights**2)
+
     def times(self, rows: Floats) -> Floats:
         rows = rows * self.weights
         return (
@@ -66,9 +80,16 @@ class Downdated:
 
 def leading_eigenpairs(matrix: Symmetric, count: int) -> Eigenpairs:
     order = matrix.order
-    iterates = not is_solved_densely(order, count)
-    pairs = block_lanczos(matrix.times, order, count, order // 2) if iterates else None
-    return pairs or dense_eigenpairs(matrix.dense(), count)
+    if is_solved_densely(order, count):
+        return dense_eigenpairs(matrix.dense(), count)
+    # Eigenvalues that crowd take many blocks to part. In cache there are quicker ways.
+    gives_up = ends_in_noise(matrix.trace, order) if order <= _IN_CACHE else None
+    if pairs := block_lanczos(matrix.times, order, count, order // 2, gives_up):
+        return pairs
+    whole = matrix.dense()
+    if max(16 * count, _LEAST_FOR_ARPACK) < order <= _IN_CACHE:
+        pairs = arpack_eigenpairs(whole, count)
+    return pairs or dense_eigenpairs(whole, count)
 
 
 def is_solved_densely(order: int, count: int) -> bool:

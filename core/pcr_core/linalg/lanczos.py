@@ -1,7 +1,6 @@
 """Block Lanczos: the leading eigenpairs of a symmetric matrix, from its products with a few rows.
 
-ARPACK multiplies by one vector at a time, which reads the matrix as often for a fraction of the
-work.
+Each reading of the matrix serves several vectors, which pays once it no longer fits in cache.
 """
 
 from collections.abc import Callable
@@ -12,7 +11,9 @@ from pcr_core.linalg.arrays import EPSILON, Floats, column_squares
 from pcr_core.linalg.lapack import Eigenpairs, dense_eigenpairs
 from pcr_core.linalg.threads import parallel_sum, shares
 
-_RESIDUAL = 1e-11
+RESIDUAL = 1e-11
+# The eigenvalues of noise crowd below this many times their mean (Marchenko and Pastur).
+_EDGE_OF_NOISE = 4
 
 
 def block_lanczos(
@@ -20,7 +21,7 @@ def block_lanczos(
     order: int,
     count: int,
     capacity: int,
-    gives_up: Callable[[Floats], bool] = lambda _: False,
+    gives_up: Callable[[Floats], bool] | None,
 ) -> Eigenpairs | None:
     """Rayleigh-Ritz on a Krylov space of at most `capacity` vectors; None if that fails.
 
@@ -44,11 +45,12 @@ def block_lanczos(
         if size >= next_check or size + width > capacity:
             values, weights = dense_eigenpairs(projected[:size, :size], count)
             residuals = np.sqrt(column_squares(remainder.T @ weights[newest]))
-            n_open = int((residuals > _RESIDUAL * values + 16 * EPSILON * values[0]).sum())
+            n_open = int((residuals > RESIDUAL * values + 16 * EPSILON * values[0]).sum())
             if not n_open:
                 return None if _may_hide_a_tie(values, width) else (values, known.T @ weights)
             has_used_half = 2 * size >= max(capacity, 8 * count)
-            if gives_up(values) or (has_used_half and (residuals > 1e-3 * values[0]).any()):
+            is_hopeless = has_used_half and (residuals > 1e-3 * values[0]).any()
+            if is_hopeless or (gives_up and gives_up(values)):
                 return None
             # A pair takes about three more vectors to settle, and a check costs several blocks.
             next_check = size + min(max(3 * n_open, size // 16), size // 2)
@@ -56,6 +58,13 @@ def block_lanczos(
             return None
         block = fresh
     return None
+
+
+def ends_in_noise(trace: float, rank: int) -> Callable[[Floats], bool]:
+    """Says of some leading eigenvalues whether the last is hardly above all the others."""
+    return lambda values: bool(
+        values[-1] < _EDGE_OF_NOISE * (trace - values.sum()) / (rank - len(values))
+    )
 
 
 def _orthonormal(rows: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Two factorisations from LAPACK, while other threads go on.
+"""Factorisations from LAPACK, while other threads go on.
 
 NumPy can only find every eigenpair, and has no recursive QR: each takes twice as long or more.
 SciPy's wrappers hold the GIL, so that folds would run one at a time. SciPy also exports its LAPACK
@@ -50,8 +50,8 @@ def _by_reference(argument: bytes | int | NDArray[Any]) -> object:
     return argument if isinstance(argument, bytes) else ctypes.byref(ctypes.c_int(argument))
 
 
-_dgeqrt, _dsytrd, _dstemr, _dsterf, _dstein, _dormtr = map(
-    _routine, ("dgeqrt", "dsytrd", "dstemr", "dsterf", "dstein", "dormtr")
+_dgeqrt, _dpotrf, _dsytrd, _dstemr, _dsterf, _dstein, _dormtr = map(
+    _routine, ("dgeqrt", "dpotrf", "dsytrd", "dstemr", "dsterf", "dstein", "dormtr")
 )
 
 
@@ -66,6 +66,15 @@ def triangular_root(row_blocks: Iterable[Floats]) -> Floats:
         _dgeqrt(height, width, panel, columns, height, factors, panel, work)
         stack = [np.triu(columns.T[:width])]
     return stack[0]
+
+
+def is_positive_definite(matrix: Floats) -> bool:
+    """Exactly then does Cholesky's factorisation succeed. It overwrites the matrix."""
+    try:
+        _dpotrf(b"L", len(matrix), matrix, len(matrix))
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 def dense_eigenpairs(matrix: Floats, count: int) -> Eigenpairs:

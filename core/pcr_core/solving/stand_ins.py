@@ -79,7 +79,7 @@ class StandIns:
         if self._rotated:
             return self._rotated.size
         n_rows, n_features = self._problem.X.shape
-        return n_features * (n_features if self._has_roots else n_rows)
+        return int(n_features * (n_features if self._has_roots else n_rows))
 
     def of(self, fold: Fold) -> StandIn:
         """The whole fold always keeps the columns of X, which the model will need."""

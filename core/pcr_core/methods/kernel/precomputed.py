@@ -9,6 +9,7 @@ from pcr_core.errors import DataError
 from pcr_core.linalg.arrays import Floats
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs
 from pcr_core.linalg.gram import CentredGram
+from pcr_core.linalg.lapack import is_positive_definite
 from pcr_core.linalg.moments import Marginal
 from pcr_core.methods.base import Method, Solver
 from pcr_core.methods.kernel.matrix import cross_validate_matrix, kernel_components, kernel_reach
@@ -56,21 +57,19 @@ def _symmetric(matrix: Floats) -> Floats:
 
 
 def _check_semi_definite(matrix: Floats) -> None:
-    """Cholesky succeeds exactly when no eigenvalue is below the allowance that is added."""
-    centred = CentredGram(matrix, np.arange(len(matrix))).dense()
-    size = float(np.linalg.norm(centred))
+    gram = CentredGram(matrix, np.arange(len(matrix)))
+    lifted = gram.dense()
+    size = float(np.linalg.norm(lifted))
     # Independent errors in the values move the eigenvalues by about √n times their size.
     allowance = _LAST_DIGIT * np.sqrt(len(matrix)) * max(matrix.max(), -matrix.min())
-    centred[np.diag_indices_from(centred)] += allowance
-    try:
-        if size:
-            np.linalg.cholesky(centred)
-    except np.linalg.LinAlgError:
-        lowest = -leading_eigenpairs(Dense(-centred), 1)[0][0] - allowance
+    lifted[np.diag_indices_from(lifted)] += allowance
+    if size and not is_positive_definite(lifted):
+        negated = np.negative(gram.dense(), out=lifted)
+        lowest = -leading_eigenpairs(Dense(negated), 1)[0][0]
         raise DataError(
             "invalid_kernel",
             f"A precomputed kernel must be positive semi-definite, but X is indefinite: centred, "
             f"it has the eigenvalue {lowest:.3g} against a norm of {size:.3g}. "
             "Give similarities, not distances.",
             "X",
-        ) from None
+        )
