@@ -311,6 +311,19 @@ def test_rows_without_a_target_leave_with_their_labels_and_groups(fit_file, from
     assert models.row_labels(from_json["model_id"]) is None
 
 
+@pytest.mark.parametrize("label", ['5" pipe', "C:\\new", "bell\a", "Zoë 😀", "a\u200bb"])
+def test_a_row_label_is_stored_as_it_was_written(fit_file, store, label):
+    model_id = fit_file(as_csv(name=(1, label))).json()["model_id"]
+    models = open_store(Settings(store=store)).models
+    assert models.row_labels(model_id) == ["s0", label, *LABELS[2:]]
+
+
+def test_rows_without_labels_are_called_by_their_places(fit_file, store):
+    model_id = fit_file(as_csv({"a": X[:, 0], "fat": Y}, fat=(0, ""))).json()["model_id"]
+    models = open_store(Settings(store=store)).models
+    assert models.row_labels(model_id) == [f"row {row}" for row in range(3, 26)]
+
+
 @pytest.mark.parametrize(
     ("cells", "choice", "code", "words"),
     [

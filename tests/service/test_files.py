@@ -10,10 +10,13 @@ import pytest
 
 import pcr_core
 from pcr_service.errors import ConflictError
+from pcr_service.files.layout import Layout
 from pcr_service.files.parquet import read_batches, read_footers
 from pcr_service.files.partitions import survey
 from pcr_service.files.roots import find_files
 from pcr_service.settings import Settings
+from pcr_service.storage.opening import open_store
+from pcr_service.tables.selection import ColumnChoice
 
 FEATURES = list("abcd")
 LOADED, STREAMED = 600, 12_000
@@ -207,6 +210,28 @@ def test_what_can_neither_stream_nor_load_is_refused_by_name(serve, root, proble
         detail = problem(response, 422, "cannot_stream")["detail"]
         assert name in detail
         assert "PCR_FIT_MEMORY_BYTES" in detail
+
+
+def test_text_is_costed_by_its_bytes(root):
+    def text_bytes(groups=None, **columns):
+        write(root, make_rows(LOADED).assign(**columns), n_files=1)
+        footers = read_footers(find_files([str(root)], [str(root)]))
+        return Layout.choose(footers, ColumnChoice(targets=["y"]), groups).text_bytes
+
+    sites, bare = ["north", "語語"] * (LOADED // 2), text_bytes()
+    assert text_bytes(site=sites) == bare + 3 * (8 + 6)
+    assert text_bytes("site", site=sites) == bare + 3 * (8 + 6) + 80
+    assert text_bytes(name=[f"{row:語>203}" for row in range(LOADED)]) == 6 * (8 + 607)
+
+
+def test_rows_without_labels_are_called_by_file_and_place(client, root, store):
+    write(root, make_rows(LOADED), n_files=2, row_group_size=70)
+    labels = open_store(Settings(store=store)).models.row_labels(
+        fit(client, root).json()["model_id"]
+    )
+    assert [label.rpartition("part-")[2] for label in labels] == [
+        f'{file}.parquet", row {row + 1}' for file in range(2) for row in range(LOADED // 2)
+    ]
 
 
 def test_files_take_the_place_of_other_data(client, root, problem, training):

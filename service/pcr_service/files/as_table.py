@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pcr_core.linalg.arrays import Floats, Indexes
+from pcr_service.files.access import quote_path
 from pcr_service.files.parquet import (
     Footer,
     RowGroup,
@@ -41,8 +42,12 @@ class _FilePlaces(Places):
         group = self.groups[place]
         return describe_row(group.file, group.first_row + row - self.starts[place])
 
-    def each_row(self, rows: Indexes) -> list[str]:
-        return list(map(self.row, rows.tolist()))
+    def each_row(self, rows: Indexes) -> pa.Array:
+        places = np.searchsorted(self.starts, rows, "right") - 1
+        files = pa.array([quote_path(group.file.name) for group in self.groups], TEXT)
+        shifts = np.subtract([group.first_row + 1 for group in self.groups], self.starts[:-1])
+        numbers = pa.array(rows + shifts[places]).cast(TEXT)
+        return pc.binary_join_element_wise(files.take(places), numbers, pa.scalar(", row ", TEXT))
 
     def column(self, column: int) -> str:
         return "column"  # files may order their columns differently, so only the name counts

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pcr_service.errors import TableError, quote, quote_some, shorten
 from pcr_service.files.access import quote_path
@@ -17,7 +18,11 @@ from pcr_service.tables.samples import numbers_left_out
 from pcr_service.tables.selection import ColumnChoice, choose_features, find_columns
 from pcr_service.tables.table import Table
 
-_TEXT_OVERHEAD_BYTES = 80  # of a Python string in a list
+# Measured at a fit's peak: so many copies of a cell, with its offset, are held at once.
+_COPIES_OF_A_LEVEL = 3
+_COPIES_OF_A_LABEL = 6  # on its way to the store, too
+_OFFSET_BYTES = 8
+_GROUP_BYTES = 80  # the core takes a Python string for each row
 _FOLDER_KEY = re.compile(r"/([^/=]+)=([^/]*)(?=/)")
 _DATASET_FIELD = re.compile(
     r"\bdataset(?=\.(targets|features|exclude|factors)\b)|(?<=\] to )dataset"
@@ -38,7 +43,7 @@ class Layout:
     """The factors that the request named."""
     label: str | None
     text_bytes: int
-    """Roughly what the text of one row takes once it is loaded."""
+    """Roughly what the text of one row takes in a fit that loads it."""
     notices: list[Notice]
 
     @classmethod
@@ -66,7 +71,6 @@ class Layout:
             for column in head.labels
             if column not in used and all(names[column] in other.names for other in distinct)
         ][:1]
-        spelt = (head.spell(column).to_pylist() for column in {*factors, *taken, *labels})
         return cls(
             features=[names[column] for column in features],
             targets=[names[column] for column in targets],
@@ -74,7 +78,7 @@ class Layout:
             levels={names[column]: len(head.spell(column).unique()) for column in factors},
             declared=[names[column] for column in declared & factors],
             label=names[labels[0]] if labels else None,
-            text_bytes=sum(_TEXT_OVERHEAD_BYTES + max(map(len, cells)) for cells in spelt),
+            text_bytes=_text_bytes(head, factors, taken[len(targets) :], labels),
             notices=[
                 Notice(code=notice.code, message=reword(notice.message))
                 for notice in (*numbers_left_out(head, choice), *_keys_left_out(footers, choice))
@@ -114,6 +118,20 @@ class Layout:
 def reword(message: str) -> str:
     """The rules for tables give their advice about a request's `dataset`."""
     return _DATASET_FIELD.sub("files", message)
+
+
+def _text_bytes(head: Table, factors: Collection[int], groups: list[int], labels: list[int]) -> int:
+    def size(cells: pa.Array) -> int:
+        return _OFFSET_BYTES + int(pc.max(pc.binary_length(cells)).as_py())
+
+    # A row that has no label is called by its place.
+    names = [head.places.each_row(head.places.rows), *map(head.spell, labels)]
+    levels = sum(size(head.spell(column)) for column in {*factors, *groups})
+    return (
+        _COPIES_OF_A_LABEL * max(map(size, names))
+        + _COPIES_OF_A_LEVEL * levels
+        + _GROUP_BYTES * len(groups)
+    )
 
 
 def _keys_left_out(footers: Sequence[Footer], choice: ColumnChoice) -> Iterator[Notice]:

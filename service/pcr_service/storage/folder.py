@@ -110,11 +110,13 @@ class FolderBlobs(Blobs):
 
 def _sync_while_writing(write: Writer, file: pa.NativeFile) -> None:
     """The disk takes as long as the writer does, and would otherwise start only at the end."""
+    buffered = pa.BufferedOutputStream(file, 2**20)
     with ThreadPoolExecutor(1) as pool:
-        writing = pool.submit(write, file)
+        writing = pool.submit(write, buffered)
         while wait([writing], _SECONDS_BETWEEN_SYNCS).not_done:
             os.fsync(file)
         writing.result()
+    buffered.detach()  # which flushes it, and leaves the file open
 
 
 def sync(folder: Path) -> None:

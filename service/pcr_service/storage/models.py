@@ -13,11 +13,13 @@ A model that was fitted on a dataset, or on files that were loaded, also has the
 import io
 
 import joblib
+import pyarrow as pa
 
 from pcr_core import Model
 from pcr_service.errors import ModelDamagedError, ModelNotFoundError
 from pcr_service.records.models import Encoding, ModelEntry, ModelSummary, RowLabels
 from pcr_service.storage.shelf import Shelf
+from pcr_service.tables.text import to_json
 
 _STATE = "models/{}.joblib"
 _SUMMARY = "summaries/{}.jsonl"
@@ -35,7 +37,7 @@ class ModelStore(Shelf):
         self,
         model: Model,
         summary: ModelSummary,
-        table_facts: tuple[Encoding, RowLabels] | None = None,
+        table_facts: tuple[Encoding, pa.Array] | None = None,
     ) -> None:
         model_id, state = summary.model_id, io.BytesIO()
         joblib.dump(model.to_state(), state)
@@ -44,7 +46,7 @@ class ModelStore(Shelf):
             if table_facts:
                 encoding, row_labels = table_facts
                 self._write_record(_ENCODING, model_id, encoding)
-                self._write_record(_ROW_LABELS, model_id, row_labels)
+                self._write_signed(_ROW_LABELS, model_id, b'{"labels":%b}' % to_json(row_labels))
             self._write_record(_SUMMARY, model_id, summary)
 
     def load(self, model_id: str) -> Model:

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from pcr_core.linalg.arrays import Floats, Indexes, Mask, blocks
+from pcr_core.linalg.arrays import Floats, Indexes, Mask, blocks, take_rows
 from pcr_core.linalg.threads import parallel_map
 from pcr_service.errors import TableError, quote, quote_some
 from pcr_service.tables.factors import indicator_names, one_hot
@@ -70,7 +70,7 @@ def _gather(table: Table, rows: Indexes, columns: list[int]) -> Floats:
     def copy_tile(tile: tuple[slice, slice]) -> None:
         some_rows, some_columns = rows[tile[0]], sources[tile[1]]
         first, last = some_rows[[0, -1]]
-        X[tile] = table.numbers[some_columns, first : last + 1].T[some_rows - first]
+        X[tile] = take_rows(table.numbers[some_columns, first : last + 1].T, some_rows - first)
 
     width = max(1, min(len(columns), _TILE_COLUMNS))
     tiles = product(blocks(len(rows), width), blocks(len(columns), len(rows), at_least=width))

@@ -14,7 +14,7 @@ from pcr_service.errors import TableError, quote
 from pcr_service.tables.columns import DATE
 from pcr_service.tables.numbers import Cells
 from pcr_service.tables.table import Table
-from pcr_service.tables.text import bytes_at, is_among, matches, only, to_mask
+from pcr_service.tables.text import bytes_at, is_among, matches, to_mask
 
 _SUMMARY = r"(grand )?totals?|sum|summe|gesamt|mean|average|median|std\.? ?(dev)?"
 _ANY_SUMMARY = rf"(?i)^({_SUMMARY}):?$"
@@ -78,8 +78,9 @@ def _totals(table: Table, numeric: Indexes) -> Iterator[tuple[int, str]]:
         if last and is_alone and re.match(_LAST_SUMMARY, cells[last].as_py()):
             yield last, f"it has {_show(table, last, column)}"
         if column in table.labels:
-            unnumbered = only(cells, ~is_among(next(bytes_at(cells, -1)), "0", "9"))
-            for row in np.flatnonzero(matches(unnumbered[:last], _ANY_SUMMARY))[:1].tolist():
+            # Most labels end in a digit, and are spared the search.
+            rows = np.flatnonzero(~is_among(next(bytes_at(cells[:last], -1)), "0", "9"))
+            for row in rows[matches(cells.take(rows), _ANY_SUMMARY)][:1].tolist():
                 yield row, f"it has {_show(table, row, column)}"
     columns = [table.numbers[column] for column in numeric[:_COLUMNS_SUMMED]]
     with np.errstate(all="ignore"):  # infinities are refused later, by place

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pcr_core import Model, PcrError
 from pcr_core.linalg.arrays import Floats, Indexes
@@ -40,13 +41,11 @@ class Samples:
         labels = self.table.spell(self.label_column)
         return labels if len(self.rows) == len(labels) else labels.take(self.rows)
 
-    def labels_or_places(self) -> list[str]:
+    def labels_or_places(self) -> pa.Array:
         if (labels := self.labels()) is None:
             return self.table.places.each_row(self.rows)
-        texts: list[str] = labels.to_pylist()
-        for row in np.flatnonzero(is_empty(labels)).tolist():
-            texts[row] = self.table.places.row(self.rows[row])
-        return texts
+        lacks = is_empty(labels)
+        return pc.replace_with_mask(labels, lacks, self.table.places.each_row(self.rows[lacks]))
 
     @contextmanager
     def placing_errors(self) -> Iterator[None]:

@@ -12,7 +12,7 @@ from pcr_core.linalg.arrays import Floats, Indexes
 from pcr_service.errors import quote
 from pcr_service.records.datasets import ColumnType
 from pcr_service.tables.names import NameIndex
-from pcr_service.tables.text import spell_numbers
+from pcr_service.tables.text import TEXT, spell_numbers
 
 _COLUMN_BYTES = 500  # of the Python objects that name and index it
 
@@ -30,10 +30,10 @@ class Places:
     def row(self, row: int) -> str:
         return self._line(int(self.rows[row]), is_column=self.transposed)
 
-    def each_row(self, rows: Indexes) -> list[str]:
+    def each_row(self, rows: Indexes) -> pa.Array:
         if self.transposed:
-            return list(map(self.row, rows.tolist()))
-        return [f"row {number}" for number in self.rows[rows].tolist()]
+            return pa.array(map(self.row, rows.tolist()), TEXT)
+        return pc.binary_replace_slice(pa.array(self.rows[rows]).cast(TEXT), 0, 0, "row ")
 
     def column(self, column: int) -> str:
         return self._line(int(self.columns[column]), is_column=not self.transposed)

@@ -1,5 +1,6 @@
 """Arrow arrays of text. A table has too many cells for each to be a Python string."""
 
+import json
 import unicodedata
 from collections.abc import Iterator
 
@@ -89,6 +90,17 @@ def spell_numbers(numbers: Floats) -> pa.Array:
     wholes = pa.array(numbers, mask=~is_whole).cast(pa.int64())
     others = pa.array(numbers, mask=is_whole | np.isnan(numbers))
     return pc.coalesce(wholes.cast(TEXT), others.cast(TEXT), "")
+
+
+def to_json(text: pa.Array) -> bytes:
+    """A list of one or more strings. Only the cells that may need an escape become Python's."""
+    is_odd = has_any_of(text, b'"\\') | ~to_mask(pc.utf8_is_printable(text))
+    odd = text.filter(is_odd).to_pylist()
+    escaped = pa.array([json.dumps(cell, ensure_ascii=False)[1:-1] for cell in odd], TEXT)
+    cells = pa.LargeListArray.from_arrays(
+        [0, len(text)], pc.replace_with_mask(text, is_odd, escaped)
+    )
+    return b'["%b"]' % pc.binary_join(cells, pa.scalar('","', TEXT))[0].as_buffer()
 
 
 def tidy(text: pa.Array) -> pa.Array:

@@ -33,7 +33,6 @@ from pcr_service.tables.selection import ColumnChoice
 from pcr_service.use_cases.sources import Fitted, Plan, plan_table
 
 _LOADED_CELL_BYTES = 32  # the table, the features, and the copies on the way between them
-_LOADED_ROW_BYTES = 200  # its label
 _CELLS_CHECKED_AT_ONCE = 1_000_000
 _SHARE_OF_BUDGET = 0.9  # the rest is for the process itself
 _AMPLE_STREAM_BYTES = 2**29
@@ -74,9 +73,7 @@ class _FileFit:
         shape = (self.n_rows, self.layout.n_features, len(self.layout.targets))
         cells = self.n_rows * sum(shape[1:])
         reading = reading_bytes(self.groups, len(self.layout.types))
-        held = cells * _LOADED_CELL_BYTES + self.n_rows * (
-            _LOADED_ROW_BYTES + self.layout.text_bytes
-        )
+        held = cells * _LOADED_CELL_BYTES + self.n_rows * self.layout.text_bytes
         loading = pcr_core.estimate_cost(*shape, self.spec) + Cost(held + reading, held / 5e8)
 
         if not self._obstacle():

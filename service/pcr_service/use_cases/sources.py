@@ -10,6 +10,7 @@ from functools import partial
 from typing import Protocol
 
 import numpy as np
+import pyarrow as pa
 
 import pcr_core
 from pcr_core import FitSpec, Model
@@ -18,7 +19,7 @@ from pcr_core.linalg.arrays import Floats
 from pcr_core.progress import ProgressCallback
 from pcr_core.search.folds import Custom, Grouped
 from pcr_service.errors import TableError
-from pcr_service.records.models import Encoding, Notice, RowLabels
+from pcr_service.records.models import Encoding, Notice
 from pcr_service.settings import Settings
 from pcr_service.storage.opening import Store
 from pcr_service.tables.factors import doubtful_levels
@@ -40,7 +41,8 @@ class Fitted:
     model: Model
     notices: Sequence[Notice] = ()
     dataset_id: str | None = None
-    table_facts: tuple[Encoding, RowLabels] | None = None
+    table_facts: tuple[Encoding, pa.Array] | None = None
+    """With a label for each training row."""
 
 
 @dataclass(frozen=True)
@@ -118,8 +120,7 @@ def plan_table(
             model = plan.run(progress).model
         notices = [*outcomes.notices, *doubtful_levels(encoding)]
         notices += numbers_left_out(table, choice)
-        row_labels = RowLabels(labels=samples.labels_or_places())
-        return Fitted(model, notices, dataset_id, (encoding, row_labels))
+        return Fitted(model, notices, dataset_id, (encoding, samples.labels_or_places()))
 
     # The table stays, and reading it took as much again.
     return Plan(run, plan.cost + Cost(2 * table.nbytes, 0))
