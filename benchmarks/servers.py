@@ -63,16 +63,13 @@ def running(
 
 
 @contextmanager
-def running_service() -> Iterator[Server]:
+def running_service(**settings: str) -> Iterator[Server]:
     (port,) = free_ports(1)
     command = [sys.executable, "-m", "pcr_service", "serve", "--port", str(port)]
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        running(
-            command, port, "/health/ready", Path(folder), {"PCR_STORE": f"{folder}/store"}
-        ) as server,
-    ):
-        yield server
+    with tempfile.TemporaryDirectory() as folder:
+        variables = {"PCR_STORE": f"{folder}/store", **settings}
+        with running(command, port, "/health/ready", Path(folder), variables) as server:
+            yield server
 
 
 def _answers(port: int, path: str) -> bool:

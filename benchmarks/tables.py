@@ -1,18 +1,28 @@
 """Time files through HTTP beside pandas and scikit-learn, which get the same bytes in memory.
 
-Name some of `FILES` to time only those. Our uploads and fits end on disk; the peer stores nothing.
+Name some of `FILES` to time only those. One peer stores nothing. The other syncs its frame and its
+model to disk, as we do, and loads the frame to fit, as we do with a dataset that is not in memory.
 """
 
 import io
 import json
+import os
+import pickle
+import socket
 import sys
+import tempfile
+import time
 import timeit
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from http.client import HTTPConnection
+from pathlib import Path
+from typing import BinaryIO
 
+import joblib
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -22,7 +32,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from benchmarks.measure import TOLERANCE
+from benchmarks.measure import BLAS_SPINS, TOLERANCE
 from benchmarks.servers import call, running_service
 
 RUNS = 3
@@ -114,34 +124,88 @@ class Peer:
         return (pd.get_dummies(features) if self._file.is_mixed else features).to_numpy(float)
 
 
-def compare(work: str, ours: Callable[[], object], theirs: Callable[[], object]) -> None:
-    """The two take turns, so that a busy moment does not fall on one alone."""
-    rounds = [[timeit.timeit(job, number=1) for job in (ours, theirs)] for _ in range(RUNS)]
-    our_ms, their_ms = 1e3 * np.min(rounds, axis=0)
-    print(
-        f"  {work:<34}{our_ms:>8,.0f} ms{their_ms:>8,.0f} ms   ours takes {our_ms / their_ms:.1f}×"
-    )
+class StoringPeer(Peer):
+    """A pickle is the quickest form for a frame: a copy of its memory, with no checksums."""
+
+    def __init__(self, file: File, data: bytes, folder: Path) -> None:
+        super().__init__(file, data)
+        self._folder = folder
+
+    def read(self) -> None:
+        super().read()
+        self._stored = store(self._folder, partial(pickle.dump, self._frame, protocol=5))
+
+    def fit(self) -> None:
+        self._frame = pd.read_pickle(self._stored)  # noqa: S301
+        super().fit()
+        store(self._folder, partial(joblib.dump, self._model))
 
 
-def time_file(connection: HTTPConnection, name: str) -> None:
+def store(folder: Path, write: Callable[[BinaryIO], object]) -> str:
+    with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+        write(file)
+        file.flush()
+        os.fsync(file)
+    return file.name
+
+
+def send_over_loopback(data: bytes) -> None:
+    """With no HTTP, into new memory."""
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        socket.create_connection(listener.getsockname()) as sender,
+        listener.accept()[0] as receiver,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        pool.submit(sender.sendall, data)
+        receiver.recv_into(np.empty(len(data), np.uint8), 0, socket.MSG_WAITALL)
+
+
+def time_in_turns(work: str, jobs: dict[str, Callable[[], object]]) -> None:
+    """They take turns, so that a busy moment does not fall on one alone."""
+    idle = partial(time.sleep, BLAS_SPINS)
+    rounds = [[timeit.timeit(job, idle, number=1) for job in jobs.values()] for _ in range(RUNS)]
+    best = zip(jobs, 1e3 * np.min(rounds, axis=0), strict=True)
+    print(f"  {work:<20}" + "".join(f"{ms:>7,.0f} ms {name:<15}" for name, ms in best).rstrip())
+
+
+def time_file(name: str, port: int, forgetful_port: int, folder: Path) -> None:
     file = FILES[name]
-    data = file.make()
-    ours, peer = Ours(connection, file, data), Peer(file, data)
+    data, numbers = file.make(), np.ones((file.n_rows, file.n_columns))
+    peer, storing = Peer(file, data), StoringPeer(file, data, folder)
     print(f"{name}: {file.n_rows:,} × {file.n_columns:,}, {len(data) / 1e6:.1f} MB")
-    compare("upload, beside pandas' reader", ours.read, peer.read)
-    if name == "tall":
-        compare("upload, beside pyarrow's", ours.read, lambda: csv.read_csv(pa.BufferReader(data)))
-    compare("fit", ours.fit, peer.fit)
-    compare("predict a file", ours.predict, peer.predict)
-    got, expected = (pd.read_csv(io.StringIO(side.predict()))["y"] for side in (ours, peer))
+    with (
+        closing(HTTPConnection("127.0.0.1", port)) as connection,
+        closing(HTTPConnection("127.0.0.1", forgetful_port)) as other,
+    ):
+        ours, forgetful = Ours(connection, file, data), Ours(other, file, data)
+        time_in_turns(
+            "upload", {"ours": ours.read, "peer": peer.read, "storing peer": storing.read}
+        )
+        time_in_turns("fit", {"ours": ours.fit, "peer": peer.fit})
+        forgetful.read()
+        time_in_turns("fit from disk", {"ours": forgetful.fit, "storing peer": storing.fit})
+        time_in_turns("predict a file", {"ours": ours.predict, "peer": peer.predict})
+        got, expected = (pd.read_csv(io.StringIO(side.predict()))["y"] for side in (ours, peer))
     np.testing.assert_allclose(got, expected, atol=TOLERANCE * expected.std())
+    floors = {
+        "receive": partial(send_over_loopback, data),
+        "write and sync": partial(store, folder, lambda sink: sink.write(numbers)),
+    }
+    if file.write is write_csv:
+        blocks = csv.ReadOptions(block_size=max(2**22, 1000 * file.n_columns))
+        floors["pyarrow's parse"] = lambda: csv.read_csv(pa.BufferReader(data), blocks)
+    time_in_turns("floors of an upload", floors)
 
 
 def main() -> None:
-    with running_service() as server:
-        for name in sys.argv[1:] or FILES:
-            with closing(HTTPConnection("127.0.0.1", server.port)) as connection:
-                time_file(connection, name)
+    for name in sys.argv[1:] or FILES:
+        with (
+            running_service() as server,
+            running_service(PCR_DATASET_CACHE_BYTES="0") as forgetful,
+            tempfile.TemporaryDirectory() as folder,
+        ):
+            time_file(name, server.port, forgetful.port, Path(folder))
 
 
 if __name__ == "__main__":
