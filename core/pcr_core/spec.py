@@ -14,7 +14,7 @@ from pcr_core.methods.simple import SimpleMethod
 from pcr_core.methods.supervised import SupervisedMethod
 from pcr_core.options import Count, Options, conflicting
 from pcr_core.search.folds import CvSpec
-from pcr_core.search.selection import SelectionSpec
+from pcr_core.search.selection import FIRST_LIMIT, SelectionSpec
 
 MethodSpec = TypeAliasType(
     "MethodSpec",
@@ -53,6 +53,11 @@ class FitSpec(Options):
     @property
     def accepts_missing(self) -> bool:
         return any(isinstance(step, Impute) for step in self.preprocessing)
+
+    @property
+    def first_count(self) -> int:
+        """How many components a solver can expect to be asked for first."""
+        return self.max_components or self.n_components or FIRST_LIMIT
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:

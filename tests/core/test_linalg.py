@@ -60,10 +60,14 @@ def test_a_copy_of_an_eigenvalue_that_arpack_misses_is_found_all_the_same():
     assert_allclose(leading_eigenpairs(Dense(rotated(spectrum)), 7)[0], spectrum[:7], rtol=1e-12)
 
 
-@pytest.mark.parametrize("heights", [[1], [3], [40], [2, 1], [3, 30, 1], [50, 50]])
+@pytest.mark.parametrize("heights", [[1], [3], [40], [2, 1], [3, 30, 9], [50, 35, 50]])
 def test_a_triangular_root_has_the_products_of_its_blocks(heights):
     table = np.random.default_rng(0).standard_normal((sum(heights), 35))
-    root = triangular_root(np.split(table, np.cumsum(heights)[:-1]))
+    blocks = np.split(table, np.cumsum(heights)[:-1])
+    root = triangular_root(blocks)
+    assert_allclose(
+        np.abs(triangular_root([root, root])[: len(root)]), np.abs(root) * 2**0.5, atol=1e-12
+    )
     assert_allclose(np.abs(root), np.abs(np.linalg.qr(table, mode="r")), atol=1e-12)
 
 

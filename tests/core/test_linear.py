@@ -155,8 +155,9 @@ def test_a_constant_column_has_no_coefficient(shape, scale):
 
 
 @pytest.mark.parametrize("shape", [(120, 45), (50, 120)])
-def test_a_search_that_widens_decomposes_each_fold_by_svd_once(monkeypatch, shape):
-    X, _ = oracle.latent_data(*shape, rank=30, decay=0.62)
+@pytest.mark.parametrize("decay", [0.62, 0.72], ids=["faint-at-once", "faint-when-wider"])
+def test_a_search_that_widens_decomposes_each_fold_by_svd_once(monkeypatch, shape, decay):
+    X, _ = oracle.latent_data(*shape, rank=30, decay=decay)
     noise = np.random.default_rng(1).standard_normal((len(X), 1))
     Y = np.linalg.svd(X - X.mean(axis=0)).U[:, :26].sum(axis=1, keepdims=True) + noise / 1000
     with monkeypatch.context() as patch:
@@ -165,6 +166,22 @@ def test_a_search_that_widens_decomposes_each_fold_by_svd_once(monkeypatch, shap
     assert model.n_components > 20
     assert svd.call_count == 11
     oracle.assert_matches(model, oracle.pcr_path, X, Y)
+
+
+@pytest.mark.parametrize("method", ["linear", "supervised"])
+@pytest.mark.parametrize("shape", [(120, 45), (50, 120)])
+def test_looking_ahead_into_faint_components_takes_no_svd(monkeypatch, shape, method):
+    X, Y = oracle.latent_data(*shape, decay=0.75)
+    spec = FitSpec(method={"kind": method})
+    with monkeypatch.context() as patch:
+        patch.setattr("numpy.linalg.svd", None)
+        model = fit(X, Y, spec)
+    assert len(model.cv_rmse) <= 21
+    assert_allclose(
+        model.cv_rmse,
+        fit(X, Y, {"method": {"kind": method}, "max_components": 20}).cv_rmse,
+        rtol=1e-8,
+    )
 
 
 def test_two_rows_and_one_feature_are_enough():

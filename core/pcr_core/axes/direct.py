@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from pcr_core.axes.guard import PrincipalAxes, is_clear_of_rounding
+from pcr_core.axes.guard import PrincipalAxes, Wanted
 from pcr_core.linalg.arrays import Floats, Indexes, reciprocal
 from pcr_core.linalg.lanczos import block_lanczos, ends_in_noise
 from pcr_core.linalg.moments import Marginal
@@ -62,11 +62,10 @@ class DirectAxes(PrincipalAxes):
         self._by_products = once(partial(by_products, problem))
         super().__init__(problem, self._moments.columns(self._moments.total))
 
-    def components(self, fold: Fold, count: int, penalty: float = 0) -> Components:
-        found = self._iterate(fold, count) if may_iterate(self.problem, count) else None
-        if found and is_clear_of_rounding(found, 0):
-            return found
-        return self._by_products().components(fold, count, penalty)
+    def components(self, fold: Fold, wanted: Wanted) -> Components:
+        count = wanted.count
+        fast = self._iterate(fold, count) if may_iterate(self.problem, count) else None
+        return (fast and wanted.met_by(fast)) or self._by_products().components(fold, wanted)
 
     def _iterate(self, fold: Fold, count: int) -> Components | None:
         X, moments = self.problem.X, self._moments.training(fold)

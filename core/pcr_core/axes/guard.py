@@ -1,6 +1,7 @@
 """The choice between a fast route, which squares the condition number, and an exact one."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 
 from pcr_core.linalg.arrays import SPARE_VALUES
 from pcr_core.search.folds import Fold
@@ -13,17 +14,40 @@ from pcr_core.solving.problem import Problem
 _CLEAR_OF_ROUNDING = 1e-7
 
 
+@dataclass(frozen=True)
+class Wanted:
+    """The first `count` components of some rows, or as many as they have."""
+
+    count: int
+    needed: int | None = None
+    """This many will do, if the others are so faint that they would take an SVD."""
+    penalty: float = 0
+    """Only each eigenvalue plus this much must be accurate."""
+
+    def met_by(self, fast: Components, cancelled: float = 0) -> Components | None:
+        """Those that are clear of rounding, if they are enough.
+
+        `cancelled` is the norm of what was subtracted in making their matrix.
+        """
+        values = fast.eigenvalues
+        if not len(values):
+            return fast
+        is_clear = values + self.penalty > _CLEAR_OF_ROUNDING * (values[0] + cancelled)
+        if is_clear[-1]:
+            return fast
+        n_clear = int(is_clear.sum())
+        is_enough = self.needed is not None and n_clear >= self.needed
+        return replace(fast.first(n_clear), stops_early=True) if is_enough else None
+
+
 class PrincipalAxes(ABC):
     def __init__(self, problem: Problem, columns: Columns) -> None:
         self.problem = problem
         self.columns = columns
 
     @abstractmethod
-    def components(self, fold: Fold, count: int, penalty: float = 0) -> Components:
-        """The first `count` components of the fold's training rows, or as many as they have.
-
-        With a `penalty`, only each eigenvalue plus that much must be accurate.
-        """
+    def components(self, fold: Fold, wanted: Wanted) -> Components:
+        """Of the fold's training rows."""
 
     def test_totals(self, fold: Fold, components: Components) -> Totals | None:
         """The sums of the fold's test residuals, if there is a quicker way than to predict."""
@@ -36,27 +60,25 @@ class GuardedAxes(PrincipalAxes):
         self._n_varying = int(columns.varying.sum())
         self._by_svd: dict[Fold, Components] = {}
 
-    def components(self, fold: Fold, count: int, penalty: float = 0) -> Components:
-        count = min(count, fold.n_train - 1, self._n_varying)
+    def components(self, fold: Fold, wanted: Wanted) -> Components:
+        count = min(wanted.count, fold.n_train - 1, self._n_varying)
         if known := self._by_svd.get(fold):
             return known.first(count)
         fast, cancelled = self._fast(fold, count)
-        if not self._is_accurate(fast, cancelled, penalty):
-            # Dependent columns leave rounding for the last eigenvalues, and spoil no others.
-            fast = fast.first(count := min(count, self._rank()))
-        if self._is_accurate(fast, cancelled, penalty):
-            return fast
-        if fold.is_whole or not self._has_room_for_every_svd():
-            return self._exact(fold, count)
+        if (found := self._accepted(fast, cancelled, wanted)) is not None:
+            return found
+        # Dependent columns leave rounding for the last eigenvalues, and spoil no others.
+        rank = min(self._rank(), fold.n_train - 1)
+        if (found := self._accepted(fast.first(rank), cancelled, wanted)) is not None:
+            return found
+        if fold.is_whole or len(self.problem.folds or ()) * rank**2 > SPARE_VALUES:
+            return self._exact(fold, min(count, rank))
         # An SVD finds every component, and a search that widens will come back for more.
-        self._by_svd[fold] = self._exact(fold, min(fold.n_train - 1, self._rank()))
+        self._by_svd[fold] = self._exact(fold, rank)
         return self._by_svd[fold].first(count)
 
-    def _has_room_for_every_svd(self) -> bool:
-        return len(self.problem.folds or ()) * self.problem.largest_rank**2 <= SPARE_VALUES
-
-    def _is_accurate(self, fast: Components, cancelled: float, penalty: float) -> bool:
-        return is_clear_of_rounding(fast, cancelled, penalty)
+    def _accepted(self, fast: Components, cancelled: float, wanted: Wanted) -> Components | None:
+        return wanted.met_by(fast, cancelled)
 
     def _rank(self) -> int:
         """A bound on every fold's rank, as tight as is worth finding."""
@@ -69,10 +91,3 @@ class GuardedAxes(PrincipalAxes):
     @abstractmethod
     def _exact(self, fold: Fold, count: int) -> Components:
         """From QR and SVD, cut at the numerical rank."""
-
-
-def is_clear_of_rounding(components: Components, cancelled: float, penalty: float = 0) -> bool:
-    values = components.eigenvalues
-    if not len(values):
-        return True
-    return bool(values[-1] + penalty > _CLEAR_OF_ROUNDING * (values[0] + cancelled))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pcr_core.axes import principal_axes
-from pcr_core.axes.guard import is_clear_of_rounding
+from pcr_core.axes.guard import Wanted
 from pcr_core.axes.tall import TallAxes
 from pcr_core.axes.wide import dual_components
 from pcr_core.linalg.arrays import Indexes
@@ -27,7 +27,7 @@ class NestedAxes:
         # Where all columns are few, their moments serve every fold's ranking.
         is_shared = n_features < n_rows and n_features <= 3 * sizes[-1]
         self._shared = TallAxes(problem) if is_shared and problem.folds else None
-        self._of_all_columns = once(lambda: principal_axes(problem))
+        self._of_all_columns = once(lambda: principal_axes(problem, 1))
         self._by_column = once(lambda: shifted_columns(problem.X))
         if problem.folds and not problem.relearn:  # made now, while every core is free to help
             if n_rows <= sizes[-1] == n_features:
@@ -36,38 +36,38 @@ class NestedAxes:
                 self._by_column()
 
     def components(
-        self, fold: Fold, columns: Columns, ranking: Indexes, count: int
+        self, fold: Fold, columns: Columns, ranking: Indexes, wanted: Wanted
     ) -> Iterator[Components]:
         """For each size in turn. `columns` describes the fold's training rows."""
         if self._shared:
             subsets = [np.sort(ranking[:size]) for size in self._sizes]
-            yield from self._shared.of_subsets(fold, subsets, count)
+            yield from self._shared.of_subsets(fold, subsets, wanted)
             return
         few = [size for size in self._sizes if size < fold.n_train]
         if few:
             best = TallAxes(self._restricted(ranking[: few[-1]]))
-            yield from best.of_subsets(fold, [np.arange(size) for size in few], count)
+            yield from best.of_subsets(fold, [np.arange(size) for size in few], wanted)
         many = self._sizes[len(few) :]
         ends_with_all = bool(many) and many[-1] == len(ranking)
         if growing := many[: len(many) - ends_with_all]:
-            yield from self._by_growing_gram(fold, columns, ranking, growing, count)
+            yield from self._by_growing_gram(fold, columns, ranking, growing, wanted)
         if ends_with_all:  # which no ranking changes, so the folds can share their work
-            yield self._of_all_columns().components(fold, count)
+            yield self._of_all_columns().components(fold, wanted)
 
     def _by_growing_gram(
-        self, fold: Fold, columns: Columns, ranking: Indexes, sizes: Sequence[int], count: int
+        self, fold: Fold, columns: Columns, ranking: Indexes, sizes: Sequence[int], wanted: Wanted
     ) -> Iterator[Components]:
         """A Gram matrix is a sum over columns, so each size adds only its new ones."""
         Y, weights = self._problem.Y, columns.weights
-        count = min(count, fold.n_train - 1)
+        count = min(wanted.count, fold.n_train - 1)
         gram = np.zeros((len(Y), len(Y)))
         for start, size in zip([0, *sizes], sizes, strict=False):
             add_columns(gram, self._by_column(), ranking[start:size], weights)
-            fast, cancelled = dual_components(gram, Y, fold, count)
-            if is_clear_of_rounding(fast, cancelled):
-                yield fast  # it reads `gram`, so it must be used before the next is asked for
+            if found := wanted.met_by(*dual_components(gram, Y, fold, count)):
+                yield found  # it reads `gram`, so it must be used before the next is asked for
             else:
-                yield principal_axes(self._restricted(ranking[:size])).components(fold, count)
+                axes = principal_axes(self._restricted(ranking[:size]), count)
+                yield axes.components(fold, wanted)
 
     def _restricted(self, used: Indexes) -> Problem:
         return replace(self._problem, X=self._problem.X.take(used, axis=1), folds=None)

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from pcr_core.axes.guard import GuardedAxes, is_clear_of_rounding
+from pcr_core.axes.guard import GuardedAxes, Wanted
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, reciprocal
 from pcr_core.linalg.eigen import (
     Dense,
@@ -36,14 +36,14 @@ class TallAxes(GuardedAxes):
         super().__init__(problem, self._scatter.columns(self._scatter.total))
 
     def of_subsets(
-        self, fold: Fold, subsets: Sequence[Indexes], count: int
+        self, fold: Fold, subsets: Sequence[Indexes], wanted: Wanted
     ) -> Iterator[Components]:
         """The fold's components on each subset of the columns, from the one matrix of moments."""
         scatter = self._scatter.training(fold)
         root = cache(lambda: self._roots().training(fold))
         for subset in subsets:
-            fast = self._from_scatter(scatter, count, subset)
-            yield fast if is_clear_of_rounding(fast, 0) else self._from_root(root(), count, subset)
+            found = wanted.met_by(self._from_scatter(scatter, wanted.count, subset))
+            yield self._from_root(root(), wanted.count, subset) if found is None else found
 
     def test_totals(self, fold: Fold, components: Components) -> Totals | None:
         """A sum of squared residuals is a quadratic form in the moments of the test rows."""

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from pcr_core.axes.guard import GuardedAxes
+from pcr_core.axes.guard import GuardedAxes, Wanted
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, reciprocal, rough_centre
 from pcr_core.linalg.eigen import singular_triplets
 from pcr_core.linalg.gram import CentredGram
@@ -42,10 +42,12 @@ class WideAxes(GuardedAxes):
             components = self._in_columns(components, self._combine(components.directions, shift))
         return components, cancelled
 
-    def _is_accurate(self, fast: Components, cancelled: float, penalty: float) -> bool:
+    def _accepted(self, fast: Components, cancelled: float, wanted: Wanted) -> Components | None:
         # No penalty helps a vector so faint that it mixes with the one that centring removed.
-        helpful = min(penalty, 1e5 * fast.eigenvalues.min(initial=np.inf))
-        return super()._is_accurate(fast, cancelled, helpful)
+        if wanted.penalty:
+            helpful = min(wanted.penalty, 1e5 * fast.eigenvalues.min(initial=np.inf))
+            wanted = replace(wanted, penalty=helpful)
+        return wanted.met_by(fast, cancelled)
 
     def _exact(self, fold: Fold, count: int) -> Components:
         own_rows = self._rescaled(fold)

@@ -8,7 +8,7 @@ as C functions, and ctypes lets go of the GIL while it calls one.
 import ctypes
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ Eigenpairs = tuple[Floats, Floats]
 """The largest eigenvalues, descending, and their eigenvectors as columns."""
 
 _PANEL = 16  # columns reduced at a time; LAPACK's own choice of 32 is slower below order 1,000
+_QR_PANEL = 24
 
 _address_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -50,22 +51,41 @@ def _by_reference(argument: bytes | int | NDArray[Any]) -> object:
     return argument if isinstance(argument, bytes) else ctypes.byref(ctypes.c_int(argument))
 
 
-_dgeqrt, _dpotrf, _dsytrd, _dstemr, _dsterf, _dstein, _dormtr = map(
-    _routine, ("dgeqrt", "dpotrf", "dsytrd", "dstemr", "dsterf", "dstein", "dormtr")
+_dgeqrt, _dpotrf, _dsytrd, _dstemr, _dsterf, _dstein, _dormtr, _dtpqrt = map(
+    _routine, ("dgeqrt", "dpotrf", "dsytrd", "dstemr", "dsterf", "dstein", "dormtr", "dtpqrt")
 )
 
 
 def triangular_root(row_blocks: Iterable[Floats]) -> Floats:
     """R of the QR decomposition of the stacked blocks, holding one block at a time."""
-    stack: list[Floats] = []
+    root = None
     for block in row_blocks:
-        height, width = sum(map(len, stack)) + len(block), block.shape[1]
-        columns = np.concatenate([it.T for it in (*stack, block)], 1, np.empty((width, height)))
-        panel = min(height, width, 2 * _PANEL)
-        factors, work = np.empty((2, panel * width))
-        _dgeqrt(height, width, panel, columns, height, factors, panel, work)
-        stack = [np.triu(columns.T[:width])]
-    return stack[0]
+        if root is None:
+            root = _root_of(block)
+        elif len(root) < root.shape[1]:
+            root = _root_of(np.vstack([root, block]))
+        else:
+            _take_in(root, block)
+    return cast("Floats", root)
+
+
+def _root_of(rows: Floats) -> Floats:
+    height, width = rows.shape
+    columns, panel = np.array(rows.T, order="C"), min(height, width, _QR_PANEL)
+    factors, work = np.empty((2, panel * width))
+    _dgeqrt(height, width, panel, columns, height, factors, panel, work)
+    return np.asfortranarray(np.triu(columns.T[:width]))
+
+
+def _take_in(root: Floats, rows: Floats) -> None:
+    """Add rows to a full triangle, in place. Another triangle takes a third of the time."""
+    height, width = rows.shape
+    n_triangular = height * (height == width and not np.tril(rows, -1).any())
+    columns, panel = np.array(rows.T, order="C"), min(width, _QR_PANEL)
+    factors, work = np.empty((2, panel * width))
+    _dtpqrt(
+        height, width, n_triangular, panel, root.T, width, columns, height, factors, panel, work
+    )
 
 
 def is_positive_definite(matrix: Floats) -> bool:

@@ -5,7 +5,7 @@ A `Form` says which products are kept.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +23,7 @@ from pcr_core.linalg.arrays import (
     rough_centre,
     take_rows,
 )
-from pcr_core.linalg.lapack import triangular_root
+from pcr_core.linalg.lapack import is_positive_definite, triangular_root
 from pcr_core.linalg.threads import parallel_map, shares
 
 _LEAST_REMAINDER = 0.1  # a subtraction that leaves this share of a column costs one digit at most
@@ -84,6 +84,11 @@ class Form(ABC):
         """Roughly the operations that one row takes, with its reading from memory."""
         return self.size + 50 * self.width
 
+    @property
+    def rows_for_a_downdate(self) -> int:
+        """How many rows could be read for the cost of `without`."""
+        return 0
+
     def from_root(self, root: Moments) -> Moments:
         """The same moments as `root`, which has the form `Root`."""
         return Moments(root.count, root.mean, self.products(root.products))
@@ -115,7 +120,7 @@ class Form(ABC):
         has_cancelled = (self.squares(remainder) < _LEAST_REMAINDER * self.squares(total)).any()
         return None if has_cancelled else remainder
 
-    def _add(self, total: Floats, terms: Iterable[Floats]) -> Floats:
+    def _add(self, total: Floats, terms: Sequence[Floats]) -> Floats:
         for term in terms:
             total += term
         return total
@@ -177,6 +182,10 @@ class Marginal(Form):
 class Root(Form):
     """R of Z = QR. A few rows that stand for all of them, as accurately as the rows themselves."""
 
+    @property
+    def rows_for_a_downdate(self) -> int:
+        return 8 * self.width
+
     def products(self, rows: Floats) -> Floats:
         return rows
 
@@ -188,12 +197,13 @@ class Root(Form):
         units = np.sqrt(reciprocal(column_squares(total)))
         shares = np.linalg.lstsq((total * units).T, (np.vstack([part, between]) * units).T)[0]
         remainder = np.eye(len(total)) - shares @ shares.T
-        if np.linalg.eigvalsh(remainder)[0] < _LEAST_REMAINDER:
+        if not is_positive_definite(remainder - _LEAST_REMAINDER * np.eye(len(total))):
             return None
         return np.linalg.cholesky(remainder).T @ total
 
-    def _add(self, total: Floats, terms: Iterable[Floats]) -> Floats:
-        return triangular_root([np.vstack([*terms, total])])
+    def _add(self, total: Floats, terms: Sequence[Floats]) -> Floats:
+        short = np.vstack([total, *(term for term in terms if len(term) < self.width)])
+        return triangular_root([*(term for term in terms if len(term) >= self.width), short])
 
     def _centre(self, shifted: Iterator[Floats], count: int) -> tuple[Floats, Floats]:
         # Eliminating a leading column of ones is centring.

@@ -39,7 +39,7 @@ class ShiftedRows:
             lambda share: triangular_root(block.T for block in self._blocks(share)),
             self._shares(4 * len(self.matrix)),
         )
-        return (roots[0] if len(roots) == 1 else triangular_root([np.vstack(roots)])).T
+        return (roots[0] if len(roots) == 1 else triangular_root(roots)).T
 
     def _shares(self, cost_per_value: int) -> list[slice]:
         width = len(self.shift)

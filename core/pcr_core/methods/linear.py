@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from typing_extensions import TypeAliasType
 
-from pcr_core.axes import principal_axes
+from pcr_core.axes import Wanted, principal_axes
 from pcr_core.axes.leave_one_out import can_downdate, record_downdates
 from pcr_core.cost import Cost, Workload
 from pcr_core.linalg.arrays import column_squares, reciprocal
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 ComponentOrder = TypeAliasType("ComponentOrder", Literal["variance", "association"])
 
+_MANY_ROWS = 1_000  # past here, predicting with every component costs more than finding it
+
 
 class LinearMethod(Method):
     """Least squares on the leading principal components."""
@@ -36,7 +38,7 @@ class LinearMethod(Method):
 
     def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
         if self.order == "variance":
-            return VarianceOrder(problem, self)
+            return VarianceOrder(problem, self, spec)
         pool = spec.max_components or max(FIRST_LIMIT, spec.n_components or 0)
         return AssociationOrder(problem, self, pool)
 
@@ -61,26 +63,28 @@ class LinearMethod(Method):
 
 def axes_reach(problem: Problem, count: int) -> int:
     """Twice the principal axes cost far less than twice the time, so skip every other round."""
-    n_rows, n_features = problem.X.shape
-    passes_dominate = problem.relearn or (problem.scale and n_features > 4 * n_rows)
-    if count <= FIRST_LIMIT:
+    (n_rows, n_features), rank = problem.X.shape, problem.largest_rank
+    is_first = count <= FIRST_LIMIT
+    if rank <= 4 * count and not (is_first and n_rows > _MANY_ROWS):  # all are found in any case
+        return rank
+    if is_first:
+        passes_dominate = problem.relearn or (problem.scale and n_features > 4 * n_rows)
         return 4 * count if passes_dominate else count
-    rank = problem.largest_rank
     return rank if count > 2 * FIRST_LIMIT and is_solved_densely(rank, 2 * count) else 2 * count
 
 
 class VarianceOrder(Solver):
-    def __init__(self, problem: Problem, method: Method) -> None:
-        self._axes = principal_axes(problem)
+    def __init__(self, problem: Problem, method: Method, spec: "FitSpec") -> None:
+        self._axes = principal_axes(problem, spec.first_count)
         super().__init__(problem, self._axes.columns, [method])
 
     def components(self, fold: Fold, setting: int, count: int) -> Components:
-        return self._axes.components(fold, count)
+        return self._axes.components(fold, Wanted(count))
 
     def cross_validate(self, folds: Sequence[Fold], errors: HeldOutErrors) -> None:
         problem = self.problem
         if can_downdate(problem, folds):
-            whole = self._axes.components(problem.whole, problem.largest_rank)
+            whole = self._axes.components(problem.whole, Wanted(problem.largest_rank))
             folds = record_downdates(whole, problem.Y, folds, 0, errors)
         super().cross_validate(folds, errors)
 
@@ -88,19 +92,19 @@ class VarianceOrder(Solver):
         return axes_reach(self.problem, count)
 
     def record(self, fold: Fold, errors: HeldOutErrors) -> None:
-        components = self._axes.components(fold, errors.count)
+        components = self._axes.components(fold, Wanted(errors.count, errors.needed))
         errors.record(fold, 0, components, self._axes.test_totals(fold, components))
 
 
 class AssociationOrder(Solver):
     def __init__(self, problem: Problem, method: LinearMethod, pool: int) -> None:
-        self._axes = principal_axes(problem)
+        self._axes = principal_axes(problem, pool)
         super().__init__(problem, self._axes.columns, [method])
         self.most_components = min(pool, self.most_components)
 
     def components(self, fold: Fold, setting: int, count: int) -> Components:
         pool = self.most_components
-        components = self._axes.components(fold, max(count, pool))
+        components = self._axes.components(fold, Wanted(max(count, pool)))
         targets = self.problem.Y[fold.train]
         targets -= targets[0]  # a target that is constant in this fold becomes exactly 0
         target_squares = column_squares(targets - targets.mean(axis=0))

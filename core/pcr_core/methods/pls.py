@@ -12,7 +12,6 @@ from pcr_core.linalg.threads import parallel_each, threads_for
 from pcr_core.methods.base import Method, Solver
 from pcr_core.search.folds import Fold
 from pcr_core.search.held_out import HeldOutErrors
-from pcr_core.search.selection import FIRST_LIMIT
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import Problem
 from pcr_core.solving.stand_ins import StandIns, iteration_cost
@@ -41,10 +40,9 @@ class PlsMethod(Method):
 
     def solver(self, problem: Problem, spec: "FitSpec") -> Solver:
         # A QR costs about one component for every four columns, but it can use every core.
-        count = spec.max_components or spec.n_components or FIRST_LIMIT
         n_features = problem.X.shape[1]
         qr_in_components = n_features / (4 * threads_for(problem.X.size * n_features))
-        is_brief = len(problem.folds or ()) <= 1 and count < qr_in_components
+        is_brief = len(problem.folds or ()) <= 1 and spec.first_count < qr_in_components
         return PlsSolver(problem, self, is_brief)
 
 

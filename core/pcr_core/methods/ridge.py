@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from pcr_core.axes import principal_axes
+from pcr_core.axes import Wanted, principal_axes
 from pcr_core.axes.leave_one_out import can_downdate
 from pcr_core.cost import Cost, Workload
 from pcr_core.linalg.arrays import Floats, Indexes, Mask, blocks
@@ -68,18 +68,19 @@ class RidgeMethod(Method):
 
 class RidgeSolver(Solver):
     def __init__(self, problem: Problem, method: RidgeMethod) -> None:
-        self._axes = principal_axes(problem)
+        self._axes = principal_axes(problem, problem.largest_rank)
         self.problem = problem
         self._alphas = np.array(method.given_values() or _default_alphas(self._whole, problem))
         super().__init__(problem, self._axes.columns, method.settled(self._alphas.tolist()))
 
     @cached_property
     def _whole(self) -> Components:
-        return self._axes.components(self.problem.whole, self.problem.largest_rank)
+        return self._axes.components(self.problem.whole, Wanted(self.problem.largest_rank))
 
     def _unshrunk(self, fold: Fold) -> Components:
         """A fold only predicts, so the least α already swamps the rounding of small components."""
-        return self._axes.components(fold, self.problem.largest_rank, self._alphas[0])
+        wanted = Wanted(self.problem.largest_rank, penalty=self._alphas[0])
+        return self._axes.components(fold, wanted)
 
     def components(self, fold: Fold, setting: int, count: int) -> Components:
         plain = self._whole if fold.is_whole else self._unshrunk(fold)

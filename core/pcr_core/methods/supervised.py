@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 from typing_extensions import TypeAliasType
 
-from pcr_core.axes import principal_axes
+from pcr_core.axes import Wanted, principal_axes
 from pcr_core.axes.nested import NestedAxes
 from pcr_core.cost import Cost, Workload
 from pcr_core.errors import OptionError, counted
@@ -109,11 +109,12 @@ class SupervisedSolver(Solver):
         screening = self._whole if fold.is_whole else self._screen(fold)
         X, kept = self.problem.X, screening.kept(self._sizes[setting])
         columns = X if len(kept) == X.shape[1] else X.take(kept, axis=1)
-        return principal_axes(replace(self.problem, X=columns, folds=None)).components(fold, count)
+        axes = principal_axes(replace(self.problem, X=columns, folds=None), count)
+        return axes.components(fold, Wanted(count))
 
     def record(self, fold: Fold, errors: HeldOutErrors) -> None:
-        screening = self._screen(fold)
-        nested = self._nested.components(fold, screening.columns, screening.ranking, errors.count)
+        screening, wanted = self._screen(fold), Wanted(errors.count, errors.needed)
+        nested = self._nested.components(fold, screening.columns, screening.ranking, wanted)
         for setting, components in enumerate(nested):
             errors.record(fold, setting, components)
 

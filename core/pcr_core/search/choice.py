@@ -75,7 +75,7 @@ def _counts_without_folds(solver: Solver, spec: FitSpec, most: int) -> Indexes:
 def _validate_at(solver: Solver, spec: FitSpec, steps: Indexes, limit: int) -> Validation | None:
     if not (folds := solver.problem.folds):
         return None
-    errors = cross_validate(solver, spec, folds, limit)
+    errors = cross_validate(solver, spec, folds, limit, limit)
     return Validation(errors, limit, steps=lambda _: steps, merit=lambda _: steps)
 
 
@@ -86,9 +86,9 @@ def _widening_search(
     limit, errors = min(spec.max_components or FIRST_LIMIT, most), None
     affordable = affordable_steps(solver.problem.Y, len(solver.settings))
     while True:
-        if errors is None or errors.count < limit:
+        if errors is None or errors.last_step < limit:
             reach = max(limit, min(solver.reach(limit), most, affordable))
-            errors = cross_validate(solver, spec, folds, reach)
+            errors = cross_validate(solver, spec, folds, reach, limit)
         validation = Validation(errors, limit, steps=rule.choose, merit=CvMin().choose)
         best = validation.merit(validation.curves)[validation.ranking[0]]
         lowest, lowest_seen = (it.loss[:, 1:].min() for it in (validation.curves, errors.pooled()))

@@ -48,9 +48,14 @@ class Curves:
 class HeldOutErrors:
     """Collects held-out predictions, from any threads, into sums that do not grow with the rows."""
 
-    def __init__(self, problem: Problem, folds: Folds, n_settings: int, count: int) -> None:
+    def __init__(
+        self, problem: Problem, folds: Folds, n_settings: int, count: int, needed: int
+    ) -> None:
         self.count = count
         """The most components that a candidate has."""
+        self.needed = needed
+        """A solver may stop anywhere from here to `count`, where going on would cost much more."""
+        self._ends = [count]
         self.problem, Y = problem, problem.Y
         self._weights = problem.weights
         self.fold_of_row = folds.fold_of_row()
@@ -70,6 +75,11 @@ class HeldOutErrors:
         self._slot_of_row[sample] = np.arange(len(sample))
         self.sampled_residuals = np.empty((len(sample), *shape))
 
+    @property
+    def last_step(self) -> int:
+        """The last that every fold and setting has reached."""
+        return min(self._ends)
+
     def record(
         self, fold: Fold, setting: int, components: Components, totals: Totals | None = None
     ) -> None:
@@ -77,6 +87,8 @@ class HeldOutErrors:
 
         Given the `totals` of its residuals, only the sampled rows need predicting.
         """
+        if components.stops_early:
+            self._ends.append(len(components))
         test = fold.test[self._slot_of_row[fold.test] >= 0] if totals else fold.test
         width = max(len(components.directions), self._sums[0, 0].size)
         for cut in blocks(len(test), width, at_least=len(components)):

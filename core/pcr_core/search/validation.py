@@ -61,9 +61,11 @@ class Validation:
         return np.take_along_axis(loss, steps[..., None], axis=-1)[..., 0]
 
 
-def cross_validate(solver: Solver, spec: FitSpec, folds: Folds, count: int) -> HeldOutErrors:
+def cross_validate(
+    solver: Solver, spec: FitSpec, folds: Folds, count: int, needed: int
+) -> HeldOutErrors:
     problem = solver.problem
-    errors = HeldOutErrors(problem, folds, len(solver.settings), count)
+    errors = HeldOutErrors(problem, folds, len(solver.settings), count, needed)
     is_open = not (spec.n_components or spec.max_components or spec.method.keeps_every_component)
     may_widen = is_open and count < solver.most_components
     problem.progress.begin("cross_validating", 0.5 if may_widen else 0.85, errors.n_to_record)

@@ -44,6 +44,8 @@ class Components:
     row_scores: Floats | None = None
     row_squares: Floats | None = None
     """Every row's scores and squared length, where a decomposition of all gave them for free."""
+    stops_early: bool = False
+    """Whether fainter components were left out, which a wider search must ask for again."""
     taken: Indexes | None = None
     """Set by `take`; read it as `numbers`."""
 

@@ -125,7 +125,7 @@ class FoldMoments:
             places = fold.left_out.searchsorted(self._first_rows)
             is_trained_on = fold.left_out.take(places, mode="clip") != self._first_rows
             return self._form.merge([self._parts[part] for part in np.flatnonzero(is_trained_on)])
-        if len(fold.left_out) < fold.n_train:
+        if len(fold.left_out) + self._form.rows_for_a_downdate < fold.n_train:
             left_out = self._form.of(self._X, self._Y, fold.left_out)
             if remainder := self._form.without(self.total, left_out):
                 return remainder

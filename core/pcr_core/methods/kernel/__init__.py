@@ -126,7 +126,7 @@ class KernelMethod(Method):
         if self.kernel == "precomputed":
             return PrecomputedSolver(problem, self)
         if self.kernel == "linear" and not self.landmarks:
-            return VarianceOrder(problem, self)  # the same model, with no n-by-n matrix
+            return VarianceOrder(problem, self, spec)  # the same model, with no n-by-n matrix
 
         landmarks = self._landmarks_for(len(problem.X), spec.n_components or spec.max_components)
         method, is_automatic = self._with_defaults(landmarks), not self.landmarks
