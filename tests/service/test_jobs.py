@@ -19,6 +19,7 @@ from pcr_service.settings import Settings
 from pcr_service.storage.jobs import JobStore
 from pcr_service.storage.models import ModelStore
 from pcr_service.storage.opening import open_store
+from pcr_service.use_cases.fitting import _MOST_LIGHT_SECONDS
 from pcr_service.use_cases.jobs import running_job
 from pcr_service.use_cases.jobs.board import JobBoard
 
@@ -32,7 +33,7 @@ def _body(n_rows, n_features, **options):
 
 # Both are heavy. No test waits for the first, which would take many minutes.
 ENDLESS = _body(1500, 3, method={"kind": "kernel"}, cv={"scheme": "loo"})
-BRIEF = _body(300, 3, method={"kind": "kernel"})
+BRIEF = _body(400, 3, method={"kind": "kernel"})
 
 
 def submit(client, body, headers=None):
@@ -108,6 +109,11 @@ def hold(monkeypatch):
     released.set()
 
 
+def test_the_brief_fit_is_a_heavy_one():
+    spec = pcr_core.FitSpec(method=BRIEF["method"])
+    assert pcr_core.estimate_cost(*np.shape(BRIEF["X"]), 1, spec).seconds > _MOST_LIGHT_SECONDS
+
+
 def test_a_heavy_job_gives_the_model_that_the_library_does(client, ended):
     response = client.post("/jobs", json=BRIEF | {"labels": {"run": "7"}})
     job = ended(client, response.json()["job_id"])
@@ -171,7 +177,7 @@ def test_a_fit_beyond_the_memory_budget_is_refused(serve, problem, route):
 
 
 def test_a_failed_job_shows_the_problem_that_fit_would(client, ended, problem):
-    body = BRIEF | {"X": [[1, 2]] * 240}
+    body = BRIEF | {"X": [[1, 2]] * len(BRIEF["y"])}
     refusal = problem(client.post("/fit", json=body), 422, "all_features_constant")
     job = ended(client, submit(client, body))
     assert job["status"] == "failed"

@@ -26,7 +26,7 @@ from pcr_service.storage.opening import Store, open_store
 from pcr_service.use_cases.sources import Arrays, Fitted, Plan, Source
 
 # Up to both of these, a fit is light: a process would cost it more than it spares the server.
-_MOST_LIGHT_SECONDS = 0.5
+_MOST_LIGHT_SECONDS = 1.0
 _MOST_LIGHT_BYTES = 512 * 2**20
 
 _PROCESS_BYTES = 32 * 2**20  # what a new process does not share with the others
