@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 import oracle
-from pcr_core import FitSpec, Model, UnknownFormatError, fit
+from pcr_core import DataError, FitSpec, Model, UnknownFormatError, fit
 
 X, Y = oracle.latent_data(30, 4, 2)
 
@@ -26,6 +26,30 @@ def test_data_frames_are_matched_by_their_names():
     model = fit(frame, pd.DataFrame(Y, columns=["fat", "water"]))
     assert model.target_names == ("fat", "water")
     assert_allclose(model.predict(frame.iloc[:, ::-1]), model.predict(X))
+
+
+def test_dummy_and_nullable_columns_of_a_frame_are_numbers_and_gaps():
+    plain = np.column_stack([X, X[:, 0] > 0, np.arange(len(X))])
+    plain[2, 1] = plain[3, 5] = np.nan
+    frame = pd.DataFrame(plain).astype({1: "Float64", 4: bool, 5: "Int64"})
+    spec = FitSpec(preprocessing=[{"step": "impute"}])
+    assert_array_equal(fit(frame, Y, spec).predict(frame), fit(plain, Y, spec).predict(plain))
+    with pytest.raises(DataError, match=r"missing value .* at row 2, column 1"):
+        fit(frame, Y)
+
+
+@pytest.mark.parametrize("convert", [np.asfortranarray, np.float32, np.ndarray.tolist])
+def test_many_blocks_in_another_type_or_layout_give_the_same_bits(convert):
+    features, targets = oracle.latent_data(3_000, 100)
+    features = features.astype(np.float32).astype(np.float64)
+    spec = FitSpec(n_components=3)
+    model = fit(convert(features), targets, spec)
+    assert_array_equal(
+        model.predict(convert(features)), fit(features, targets, spec).predict(features)
+    )
+    features[2_900, 7] = np.inf
+    with pytest.raises(DataError, match="inf at row 2900, column 7"):
+        model.predict(convert(features))
 
 
 def test_a_model_is_immutable_and_leaves_its_data_alone():

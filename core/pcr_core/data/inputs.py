@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pcr_core.errors import DataError, counted, quote, quote_some
-from pcr_core.linalg.arrays import LARGEST_VALUE, SMALLEST_SPREAD, Floats
+from pcr_core.linalg.arrays import LARGEST_VALUE, SMALLEST_SPREAD, Floats, blocks
 from pcr_core.linalg.moments import sum_of_squares, varies
+from pcr_core.linalg.threads import parallel_map
 
 MOST_TARGETS = 1_000  # the moments hold the product of every pair
 
@@ -89,7 +90,7 @@ class TrainingData:
         target_names: Sequence[str] | None,
         allow_missing: bool,
     ) -> "TrainingData":
-        matrix = as_matrix(X)
+        matrix = as_floats(as_matrix(X), "X")
         n_rows, n_features = matrix.shape
         if n_rows == 1:
             raise DataError("too_few_rows", "X has 1 row; a fit needs at least 2.", "X")
@@ -115,19 +116,38 @@ class TrainingData:
 
 def as_floats(values: ArrayLike, field: str) -> Floats:
     """C-ordered float64, copied only if `values` is something else."""
-    if type(values) is np.ndarray and values.dtype == np.float64:
-        return np.asarray(values, order="C")
+    numbers = _as_numbers(values, field)
+    if numbers.ndim != 2 or (numbers.dtype == np.float64 and numbers.flags.c_contiguous):
+        return np.asarray(numbers, np.float64, order="C")
+    # A data frame lies column by column, and turning it over is quickest in blocks.
+    floats, cuts = np.empty(numbers.shape), list(blocks(len(numbers), numbers.shape[1], 64))
+    parallel_map(lambda cut: np.copyto(floats[cut], numbers[cut]), cuts, 100 * numbers.size)
+    return floats
+
+
+def _as_numbers(values: Any, field: str) -> NDArray[Any]:
+    if _is_numeric_frame(values):
+        return np.asarray(values.astype(np.float64))
     try:
         array: NDArray[Any] = np.asanyarray(values)
     except ValueError:
         raise DataError("ragged_rows", _describe_ragged(values, field), field) from None
     if array.dtype.kind not in "fiub":
-        array = _from_objects(np.array(values, dtype=object), field)
-    return np.asarray(np.ma.filled(array.astype(np.float64, copy=False), np.nan), order="C")
+        return _from_objects(np.array(values, dtype=object), field)
+    if type(array) is np.ndarray:
+        return array
+    return np.asarray(np.ma.filled(array.astype(np.float64), np.nan))
 
 
-def as_matrix(X: ArrayLike) -> Floats:
-    matrix = as_floats(X, "X")
+def _is_numeric_frame(table: object) -> bool:
+    """Unless it is asked for floats, one with dummy or nullable columns would box every value."""
+    types = getattr(table, "dtypes", [None]) if hasattr(table, "columns") else [None]
+    return all(getattr(it, "kind", "O") in "fiub" for it in set(types))
+
+
+def as_matrix(X: ArrayLike) -> NDArray[Any]:
+    """Numbers, of any type and in any layout."""
+    matrix = _as_numbers(X, "X")
     if matrix.ndim != 2 or not matrix.size:
         raise DataError(
             "invalid_shape",
@@ -170,7 +190,7 @@ def check_values(
 def column_names(table: object) -> tuple[str, ...] | None:
     """The names that a data frame carries."""
     columns = getattr(table, "columns", None)
-    return None if columns is None else tuple(map(str, columns))
+    return None if columns is None else tuple(map(str, np.asarray(columns, dtype=object)))
 
 
 @lru_cache(maxsize=2)
@@ -201,6 +221,8 @@ def checked_names(
 
 
 def _from_objects(objects: NDArray[np.object_], field: str) -> Floats:
+    if set(map(type, objects.flat)) <= {float, bool, type(None)}:  # these cannot fail
+        return objects.astype(np.float64)
     numbers = np.empty(objects.shape)
     for place, value in np.ndenumerate(objects):
         try:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -16,6 +16,9 @@ _CANCELLED = 1e-5  # a difference of squares below this share of them is better 
 @dataclass(frozen=True)
 class ColumnFeatures:
     """The columns themselves, centred and perhaps scaled."""
+
+    least_block: ClassVar[int] = 8
+    """Fewer rows at a time would waste most of each read from a data frame."""
 
     centre: Floats
     divisor: Floats
@@ -82,6 +85,9 @@ class ColumnFeatures:
 @dataclass(frozen=True)
 class KernelFeatures:
     """A row's kernel values with some training rows, less their mean over the training rows."""
+
+    least_block: ClassVar[int] = 64
+    """Each block of rows reads all the references again."""
 
     kernel: Kernel
     origin: Floats

@@ -60,13 +60,13 @@ class Projection:
         n_rows, width = matrix.shape
         order = match_columns(self.feature_names, self.required, names, width)
         shown = self.feature_names if names is None else tuple(names)
-        check_values(matrix, "X", shown, allow_missing=self._imputes)
         used = self.features.used if self.required is None else None
-        cuts = (
-            _ONE_ROW if n_rows == 1 else blocks(n_rows, max(width, len(weights)), weights.shape[1])
-        )
+        at_least = max(weights.shape[1], self.features.least_block)
+        cuts = _ONE_ROW if n_rows == 1 else blocks(n_rows, max(width, len(weights)), at_least)
         for cut in cuts:
-            rows = matrix[cut, order]
+            rows = np.asarray(matrix[cut], np.float64, order="C")
+            check_values(rows, "X", shown, allow_missing=self._imputes, first_row=cut.start)
+            rows = rows[:, order]
             for step in self._steps:
                 rows = step.apply(rows, cut.start)
             yield rows if used is None else rows[:, used]
