@@ -23,6 +23,7 @@ from pcr_core import FitSpec
 
 SECONDS = 0.1
 MOST_KERNEL_ROWS = 2_000
+MOST_SIMPLE_VALUES = 400_000
 LOO_SHAPES = ("tiny", "spectra", "wide")  # the peer refits for each row
 
 SHAPES = {
@@ -35,7 +36,7 @@ SHAPES = {
     "wide10": (100, 50_000),
 }
 # Each changes one thing: the options of the fit, or of the data.
-SCHEMES = ("consecutive", "interleaved", "loo", "grouped", "forward")
+SCHEMES = ("consecutive", "interleaved", "loo", "grouped", "forward", "custom")
 VARIANTS = {
     "plain": ({}, {}),
     "flat": ({}, {"noise": 30}),
@@ -78,6 +79,8 @@ def methods(n_rows: int, n_features: int, noise: float) -> dict[str, tuple[dict,
     if n_rows <= MOST_KERNEL_ROWS:
         found["kernel"] = (search | _method("kernel", gamma_grid=gammas), kernels)
         found["kernel-fixed"] = (fixed | _method("kernel", gamma=gammas[1]), kernels)
+    if n_rows * n_features <= MOST_SIMPLE_VALUES:
+        found["simple"] = (search | _method("simple"), [])  # scikit-learn has none
     return found
 
 
@@ -88,8 +91,10 @@ def _method(kind: str, **settings: object) -> dict:
 def cases() -> Iterator[Case]:
     for (size, shape), variant in itertools.product(SHAPES.items(), VARIANTS):
         changes, data = VARIANTS[variant]
-        if variant == "grouped":
-            changes = {"cv": changes["cv"] | {"groups": np.arange(shape[0]) // 3}}
+        rows = np.arange(shape[0])
+        by_row = {"grouped": {"groups": rows // 3}, "custom": {"assignments": rows**2 % 13}}
+        if variant in by_row:
+            changes = {"cv": changes["cv"] | by_row[variant]}
         for method, (options, peers) in methods(*shape, data.get("noise", 0)).items():
             has_no_folds = variant in SCHEMES and method.endswith("fixed")
             if not (has_no_folds or (variant == "loo" and size not in LOO_SHAPES)):
@@ -106,14 +111,15 @@ def run(case: Case) -> bool:
     arguments = (problem.X, problem.y, case.spec)
     fit = partial(pcr_core.fit, *arguments)
     peak, ours = peak_bytes(fit), best_time_on_idle_cores(fit, SECONDS)
+    line = f"{case.name:<38}{ours.seconds * 1e3:>9,.1f} ms{peak / 1e6:>8,.1f} MB"
+    if not case.peers:
+        print(line, flush=True)
+        return True
     timings = [best_time_and_threads(partial(p.fit, *arguments), SECONDS)[0] for p in case.peers]
     theirs = min(timings, key=lambda timing: timing.seconds)
     difference = disagreement(ours.model, theirs.model, problem)
-    print(
-        f"{case.name:<38}{ours.seconds * 1e3:>9,.1f} ms{theirs.seconds / ours.seconds:>7.1f}×"
-        f"{peak / 1e6:>8,.1f} MB  differs by {difference:.0e} sd(y)",
-        flush=True,
-    )
+    ratio = theirs.seconds / ours.seconds
+    print(f"{line}{ratio:>7.1f}×  differs by {difference:.0e} sd(y)", flush=True)
     # With several targets, scikit-learn's PLS stops its inner iteration at three digits.
     is_rough = case.spec.method.kind == "pls" and problem.y.ndim > 1
     return is_rough or difference <= TOLERANCE
