@@ -26,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if options.workers is not None and options.workers < 1:
         command.error("--workers must be at least 1")
 
-    tuning.before_imports(owns_process=argv is None)
+    tuning.before_imports()
     # Here, because every fit's process imports this module again, and needs no server.
     from pcr_service.server.serving import serve  # noqa: PLC0415
 

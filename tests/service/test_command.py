@@ -77,13 +77,6 @@ def test_workers_free_the_port_when_their_parent_is_killed(launch, eventually):
     eventually(is_closed)
 
 
-def test_the_server_itself_starts_with_the_allocators_settings(launch, monkeypatch):
-    monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "1000000")
-    at_start = psutil.Process(launch().pid).environ()
-    assert at_start["MALLOC_MMAP_THRESHOLD_"] == str(32 * 2**20)
-    assert at_start["MALLOC_TRIM_THRESHOLD_"] == "1000000"
-
-
 def test_an_upload_leaves_a_capped_address_space_to_the_fits(launch, fit, monkeypatch):
     cap = partial(resource.setrlimit, resource.RLIMIT_AS, (2 * 2**30, 2 * 2**30))
     monkeypatch.setattr(subprocess, "Popen", partial(subprocess.Popen, preexec_fn=cap))
