@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pcr_core.linalg.arrays import SPARE_VALUES
 from pcr_core.linalg.threads import threads_for
 
 _OPERATIONS_PER_SECOND = 2e10  # one core, in a mix of products and passes over memory
@@ -61,8 +62,9 @@ class Workload:
         side = self.short_side + self.n_targets
         eigenpairs = min(10 * side, 200 * count) * side**2
         products = self.size * (side + 100) * (2 if self.shares_work else self.n_fits)
+        kept_svds = min(2 * self.n_folds * side**2, SPARE_VALUES)
         return Cost.of(
-            (4 + 7 * self.threads) * side**2 + 5 * self.n_features * count,
+            (4 + 7 * self.threads) * side**2 + kept_svds + 5 * self.n_features * count,
             products + self.n_fits * n_settings * eigenpairs,
         )
 

@@ -54,7 +54,7 @@ def test_arpack_parts_a_crowded_spectrum(unit):
     assert_allclose(matrix @ vectors, vectors * spectrum[:12], atol=1e-10)
 
 
-def test_a_copy_of_an_eigenvalue_that_arpack_misses_is_found_all_the_same():
+def test_every_copy_of_an_eigenvalue_is_found_in_a_crowded_spectrum():
     spectrum = np.linspace(2, 1, 520)
     spectrum[3:6] = spectrum[3]
     assert_allclose(leading_eigenpairs(Dense(rotated(spectrum)), 7)[0], spectrum[:7], rtol=1e-12)

@@ -211,8 +211,9 @@ def test_concurrent_fits_give_the_same_bits_and_restore_the_thread_limit():
 
 
 @pytest.mark.parametrize("shape", [(60_000, 100), (100, 60_000)])
-def test_a_fit_never_copies_x(shape):
-    X = np.random.default_rng(0).standard_normal(shape)
+def test_a_fit_never_copies_x_even_from_a_mapped_file(shape, tmp_path):
+    np.save(tmp_path / "X.npy", np.random.default_rng(0).standard_normal(shape))
+    X = np.load(tmp_path / "X.npy", mmap_mode="r")
     tracemalloc.start()
     fit(X, X[:, 0], FitSpec(max_components=5))
     _, peak = tracemalloc.get_traced_memory()

@@ -1,3 +1,4 @@
+import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -61,3 +62,13 @@ def test_it_stops_at_the_rank(shape, offset):
     X, Y = oracle.latent_data(*shape, rank=4)
     with pytest.raises(OptionError, match="the largest that works is 4"):
         fit(X + offset, Y, FitSpec(method=PLS, n_components=5))
+
+
+def test_folds_that_step_together_hold_little_even_with_many_targets():
+    X, Y = oracle.latent_data(150, 3, 100)
+    spec = FitSpec(method=PLS, cv={"scheme": "loo"}, n_components=1)
+    tracemalloc.start()
+    fit(X, Y, spec)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 15e6  # all 150 folds at once would take 60 MB

@@ -71,6 +71,12 @@ def test_the_filter_keeps_a_polynomial_under_a_very_wide_window():
     assert_allclose(SavitzkyGolay(window=601, degree=7).apply(row, None), row, atol=1e-11)
 
 
+def test_the_filter_takes_a_high_derivative_under_a_very_wide_window():
+    row = np.arange(-1_000.0, 1_000)[None] ** 7 / 5040
+    step = SavitzkyGolay(window=1_501, degree=7, derivative=7)
+    assert_allclose(step.apply(row, None), 1, rtol=1e-8)
+
+
 @pytest.mark.parametrize("step", [SNV, MSC, SLOPE])
 def test_equal_rows_stay_equal_so_that_repeats_are_noticed(step):
     X, Y = spectra(37, 101)

@@ -65,7 +65,8 @@ class DirectAxes(PrincipalAxes):
     def components(self, fold: Fold, wanted: Wanted) -> Components:
         count = wanted.count
         fast = self._iterate(fold, count) if may_iterate(self.problem, count) else None
-        return (fast and wanted.met_by(fast)) or self._by_products().components(fold, wanted)
+        found = None if fast is None else wanted.accept(fast)
+        return self._by_products().components(fold, wanted) if found is None else found
 
     def _iterate(self, fold: Fold, count: int) -> Components | None:
         X, moments = self.problem.X, self._moments.training(fold)

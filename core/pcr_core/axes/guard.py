@@ -20,11 +20,11 @@ class Wanted:
 
     count: int
     needed: int | None = None
-    """This many will do, if the others are so faint that they would take an SVD."""
+    """The fewest that will do. Any past these may be left out, if they would take an SVD."""
     penalty: float = 0
     """Only each eigenvalue plus this much must be accurate."""
 
-    def met_by(self, fast: Components, cancelled: float = 0) -> Components | None:
+    def accept(self, fast: Components, cancelled: float = 0) -> Components | None:
         """Those that are clear of rounding, if they are enough.
 
         `cancelled` is the norm of what was subtracted in making their matrix.
@@ -59,26 +59,28 @@ class GuardedAxes(PrincipalAxes):
         super().__init__(problem, columns)
         self._n_varying = int(columns.varying.sum())
         self._by_svd: dict[Fold, Components] = {}
+        each = 2 * min(problem.X.shape) ** 2  # its directions, and the rows that it projects
+        self._has_room_for_svds = each * len(problem.folds or ()) <= SPARE_VALUES
 
     def components(self, fold: Fold, wanted: Wanted) -> Components:
         count = min(wanted.count, fold.n_train - 1, self._n_varying)
-        if known := self._by_svd.get(fold):
-            return known.first(count)
+        if fold in self._by_svd:
+            return self._by_svd[fold].first(count)
         fast, cancelled = self._fast(fold, count)
-        if (found := self._accepted(fast, cancelled, wanted)) is not None:
+        if (found := self._accept(fast, cancelled, wanted)) is not None:
             return found
         # Dependent columns leave rounding for the last eigenvalues, and spoil no others.
         rank = min(self._rank(), fold.n_train - 1)
-        if (found := self._accepted(fast.first(rank), cancelled, wanted)) is not None:
+        if (found := self._accept(fast.first(rank), cancelled, wanted)) is not None:
             return found
-        if fold.is_whole or len(self.problem.folds or ()) * rank**2 > SPARE_VALUES:
+        if fold.is_whole or count >= rank or not self._has_room_for_svds:
             return self._exact(fold, min(count, rank))
         # An SVD finds every component, and a search that widens will come back for more.
         self._by_svd[fold] = self._exact(fold, rank)
         return self._by_svd[fold].first(count)
 
-    def _accepted(self, fast: Components, cancelled: float, wanted: Wanted) -> Components | None:
-        return wanted.met_by(fast, cancelled)
+    def _accept(self, fast: Components, cancelled: float, wanted: Wanted) -> Components | None:
+        return wanted.accept(fast, cancelled)
 
     def _rank(self) -> int:
         """A bound on every fold's rank, as tight as is worth finding."""

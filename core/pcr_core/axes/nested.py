@@ -63,7 +63,7 @@ class NestedAxes:
         gram = np.zeros((len(Y), len(Y)))
         for start, size in zip([0, *sizes], sizes, strict=False):
             add_columns(gram, self._by_column(), ranking[start:size], weights)
-            if found := wanted.met_by(*dual_components(gram, Y, fold, count)):
+            if (found := wanted.accept(*dual_components(gram, Y, fold, count))) is not None:
                 yield found  # it reads `gram`, so it must be used before the next is asked for
             else:
                 axes = principal_axes(self._restricted(ranking[:size]), count)

@@ -42,7 +42,7 @@ class TallAxes(GuardedAxes):
         scatter = self._scatter.training(fold)
         root = cache(lambda: self._roots().training(fold))
         for subset in subsets:
-            found = wanted.met_by(self._from_scatter(scatter, wanted.count, subset))
+            found = wanted.accept(self._from_scatter(scatter, wanted.count, subset))
             yield self._from_root(root(), wanted.count, subset) if found is None else found
 
     def test_totals(self, fold: Fold, components: Components) -> Totals | None:

@@ -42,12 +42,12 @@ class WideAxes(GuardedAxes):
             components = self._in_columns(components, self._combine(components.directions, shift))
         return components, cancelled
 
-    def _accepted(self, fast: Components, cancelled: float, wanted: Wanted) -> Components | None:
+    def _accept(self, fast: Components, cancelled: float, wanted: Wanted) -> Components | None:
         # No penalty helps a vector so faint that it mixes with the one that centring removed.
         if wanted.penalty:
             helpful = min(wanted.penalty, 1e5 * fast.eigenvalues.min(initial=np.inf))
             wanted = replace(wanted, penalty=helpful)
-        return wanted.met_by(fast, cancelled)
+        return wanted.accept(fast, cancelled)
 
     def _exact(self, fold: Fold, count: int) -> Components:
         own_rows = self._rescaled(fold)

@@ -126,7 +126,7 @@ def as_floats(values: ArrayLike, field: str) -> Floats:
 
 
 def _as_numbers(values: Any, field: str) -> NDArray[Any]:
-    if _is_numeric_frame(values):
+    if _is_numeric_frame(values):  # with dummy or nullable columns, it would box every value
         return np.asarray(values.astype(np.float64))
     try:
         array: NDArray[Any] = np.asanyarray(values)
@@ -134,15 +134,15 @@ def _as_numbers(values: Any, field: str) -> NDArray[Any]:
         raise DataError("ragged_rows", _describe_ragged(values, field), field) from None
     if array.dtype.kind not in "fiub":
         return _from_objects(np.array(values, dtype=object), field)
-    if type(array) is np.ndarray:
-        return array
-    return np.asarray(np.ma.filled(array.astype(np.float64), np.nan))
+    if np.ma.isMaskedArray(array):
+        array = np.ma.filled(array.astype(np.float64), np.nan)
+    return np.asarray(array)
 
 
-def _is_numeric_frame(table: object) -> bool:
-    """Unless it is asked for floats, one with dummy or nullable columns would box every value."""
-    types = getattr(table, "dtypes", [None]) if hasattr(table, "columns") else [None]
-    return all(getattr(it, "kind", "O") in "fiub" for it in set(types))
+def _is_numeric_frame(table: Any) -> bool:
+    if not (hasattr(type(table), "columns") and hasattr(table, "dtypes")):
+        return False
+    return all(getattr(column_type, "kind", "O") in "fiub" for column_type in set(table.dtypes))
 
 
 def as_matrix(X: ArrayLike) -> NDArray[Any]:

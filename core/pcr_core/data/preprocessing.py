@@ -120,7 +120,7 @@ class Msc(Step):
 class SavitzkyGolay(Step):
     """Smooth or differentiate each row by a moving polynomial fit, as SciPy's `savgol_filter`."""
 
-    cost_per_value = 300
+    cost_per_value = 500
 
     step: Literal["savitzky_golay"] = "savitzky_golay"
     """Names the step."""
@@ -149,27 +149,33 @@ class SavitzkyGolay(Step):
     def apply(self, X: Floats, learned: Floats) -> Floats:
         from scipy.ndimage import correlate1d  # noqa: PLC0415  (slow to import)
 
-        window, half = self.window, self.window // 2
-        fit, evaluate, middle = _moving_polynomial(window, self.degree, self.derivative)
-        result: Floats = correlate1d(X, middle, output=np.empty_like(X), mode="nearest")
+        half, width = self.window // 2, X.shape[1]
+        fit, evaluate = _moving_polynomial(self.window, self.degree, self.derivative)
+        weights = evaluate[half] @ fit
+        # SciPy spares half the work where weights are symmetric to within an absolute 1e-16.
+        weights += (-1) ** self.derivative * weights[::-1]
+        size = np.abs(weights).max()
+        result: Floats = correlate1d(X, weights / size, output=np.empty_like(X), mode="nearest")
+        result *= size / 2
+
+        def from_window(values: Floats, places: Floats) -> Floats:
+            # Unlike BLAS, einsum rounds every row alike, so that equal rows stay equal.
+            outputs: Floats = np.einsum("ik,jk->ij", np.einsum("ij,kj->ik", values, fit), places)
+            return outputs
+
         # The first and the last window also serve the columns that are in the middle of none.
-        for inside, ends in (np.s_[:window, :half], np.s_[-window:, -1 : -half - 1 : -1]):
-            # Unlike BLAS, einsum rounds every row alike, so that equal values stay equal.
-            terms = np.einsum("ij,kj->ik", X[:, inside], fit)
-            result[:, ends] = np.einsum("ik,jk->ij", terms, evaluate[ends])
+        result[:, :half] = from_window(X[:, : self.window], evaluate[:half])
+        result[:, width - half :] = from_window(X[:, -self.window :], evaluate[half + 1 :])
         return result
 
 
 @lru_cache(maxsize=16)
-def _moving_polynomial(window: int, degree: int, derivative: int) -> tuple[Floats, ...]:
-    """Maps from a window to a polynomial, from that to each column, and from both to the middle."""
+def _moving_polynomial(window: int, degree: int, derivative: int) -> tuple[Floats, Floats]:
+    """Two matrices: from a window's values to a polynomial, and from that to its every column."""
     places, step = np.linspace(-1, 1, window), 2 / max(window - 1, 1)
     fit = np.linalg.pinv(legendre.legvander(places, degree))
     evaluate = legendre.legval(places, legendre.legder(np.eye(degree + 1), derivative, step)).T
-    middle = evaluate[window // 2] @ fit
-    # Made exactly symmetric, the filter takes half the time.
-    middle = (middle + (-1) ** derivative * middle[::-1]) / 2
-    return tuple(np.asarray(matrix, np.float64) for matrix in (fit, evaluate, middle))
+    return np.asarray(fit, np.float64), np.asarray(evaluate, np.float64)
 
 
 StepSpec = TypeAliasType(

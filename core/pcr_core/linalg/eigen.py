@@ -12,8 +12,8 @@ from pcr_core.linalg.lapack import Eigenpairs, dense_eigenpairs
 from pcr_core.linalg.threads import parallel_sum, shares
 
 _SMALL = 320  # below this order, LAPACK is as fast as any iteration
-_LEAST_FOR_ARPACK = 500
-_IN_CACHE = 1_500  # 18 MB
+_LEAST_FOR_ARPACK = 500  # the same, for a spectrum that ends in noise
+_IN_CACHE = 1_500  # the order of a matrix of 18 MB
 
 
 class Symmetric(Protocol):

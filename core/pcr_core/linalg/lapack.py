@@ -8,7 +8,7 @@ as C functions, and ctypes lets go of the GIL while it calls one.
 import ctypes
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,15 +58,14 @@ _dgeqrt, _dpotrf, _dsytrd, _dstemr, _dsterf, _dstein, _dormtr, _dtpqrt = map(
 
 def triangular_root(row_blocks: Iterable[Floats]) -> Floats:
     """R of the QR decomposition of the stacked blocks, holding one block at a time."""
-    root = None
-    for block in row_blocks:
-        if root is None:
-            root = _root_of(block)
-        elif len(root) < root.shape[1]:
+    remaining = iter(row_blocks)
+    root = _root_of(next(remaining))
+    for block in remaining:
+        if len(root) < root.shape[1]:
             root = _root_of(np.vstack([root, block]))
         else:
             _take_in(root, block)
-    return cast("Floats", root)
+    return root
 
 
 def _root_of(rows: Floats) -> Floats:
@@ -80,7 +79,7 @@ def _root_of(rows: Floats) -> Floats:
 def _take_in(root: Floats, rows: Floats) -> None:
     """Add rows to a full triangle, in place. Another triangle takes a third of the time."""
     height, width = rows.shape
-    n_triangular = height * (height == width and not np.tril(rows, -1).any())
+    n_triangular = height if height == width and not np.tril(rows, -1).any() else 0
     columns, panel = np.array(rows.T, order="C"), min(width, _QR_PANEL)
     factors, work = np.empty((2, panel * width))
     _dtpqrt(
@@ -89,7 +88,7 @@ def _take_in(root: Floats, rows: Floats) -> None:
 
 
 def is_positive_definite(matrix: Floats) -> bool:
-    """Exactly then does Cholesky's factorisation succeed. It overwrites the matrix."""
+    """By Cholesky's factorisation, which overwrites the matrix. That must be in C order."""
     try:
         _dpotrf(b"L", len(matrix), matrix, len(matrix))
     except np.linalg.LinAlgError:

@@ -112,7 +112,7 @@ class Solver(ABC):
         self.most_components = problem.largest_rank
         self.fold_cost = problem.fold_cost
         self.fold_size = problem.X.size
-        """The values that a fold holds when it can share none with the others."""
+        """The largest array that a fold makes when it can share none with the others."""
 
     @abstractmethod
     def components(self, fold: Fold, setting: int, count: int) -> Components:
@@ -134,7 +134,7 @@ class Solver(ABC):
     def apart(self, task: Callable[[Fold], None], folds: Sequence[Fold]) -> None:
         """Run folds that share nothing: side by side, if there is room for each thread's own."""
         has_room = self.fold_size <= _MOST_VALUES_A_THREAD
-        parallel_each(task, folds, (self.fold_cost + 100 * self.fold_size) * has_room)
+        parallel_each(task, folds, self.fold_cost + 100 * self.fold_size if has_room else 0)
 
     def reach(self, count: int) -> int:
         """How many components to try when `count` are wanted: more, to spare a second round."""

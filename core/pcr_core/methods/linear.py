@@ -64,13 +64,12 @@ class LinearMethod(Method):
 def axes_reach(problem: Problem, count: int) -> int:
     """Twice the principal axes cost far less than twice the time, so skip every other round."""
     (n_rows, n_features), rank = problem.X.shape, problem.largest_rank
-    is_first = count <= FIRST_LIMIT
-    if rank <= 4 * count and not (is_first and n_rows > _MANY_ROWS):  # all are found in any case
-        return rank
-    if is_first:
+    if count <= FIRST_LIMIT:  # the first round, which is often the last
         passes_dominate = problem.relearn or (problem.scale and n_features > 4 * n_rows)
-        return 4 * count if passes_dominate else count
-    return rank if count > 2 * FIRST_LIMIT and is_solved_densely(rank, 2 * count) else 2 * count
+        is_small = rank <= 4 * count and n_rows <= _MANY_ROWS
+        return 4 * count if passes_dominate or is_small else count
+    is_dense = count > 2 * FIRST_LIMIT and is_solved_densely(rank, 2 * count)
+    return rank if is_dense or rank <= 4 * count else 2 * count
 
 
 class VarianceOrder(Solver):

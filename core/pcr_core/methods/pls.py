@@ -101,18 +101,18 @@ def _nipals(Z: Floats, Y: Floats, counts: Indexes, roundings: Floats) -> Iterato
         new, old = np.s_[:, k : k + 1], np.s_[:, :k]
         weight = _dominant_mix(covariances)
         for _ in range(2):
-            weight -= weight @ weights[old].mT @ weights[old]
-        weights[new] = direction = weight * reciprocal(np.sqrt(weight @ weight.mT))
-        score = direction @ Z.mT
+            weight = weight - weight @ weights[old].mT @ weights[old]
+        weights[new] = weight * reciprocal(np.sqrt(weight @ weight.mT))
+        score, direction = weights[new] @ Z.mT, weights[new].copy()
         for _ in range(2):
             overlap = score @ scores[old].mT
             score -= overlap @ scores[old]
             direction -= overlap @ directions[old]
         length = np.sqrt(score @ score.mT)
-        lengths[new] = length = length * (length > roundings)
-        if not length.any():
+        lengths[new] = np.where(length > roundings, length, 0)
+        if not lengths[new].any():
             break
-        inverse = reciprocal(length)
+        inverse = reciprocal(lengths[new])
         score *= inverse
         Y = Y - Y @ score.mT * score
         products = np.concatenate([score, Y], axis=1) @ Z

@@ -91,6 +91,7 @@ def _widening_search(
             errors = cross_validate(solver, spec, folds, reach, limit)
         validation = Validation(errors, limit, steps=rule.choose, merit=CvMin().choose)
         best = validation.merit(validation.curves)[validation.ranking[0]]
+        # Solvers with plateaus never stop early, so all of their steps can be read.
         lowest, lowest_seen = (it.loss[:, 1:].min() for it in (validation.curves, errors.pooled()))
         falls_later = solver.has_plateaus and lowest_seen < _CLEAR_GAIN * lowest
         if limit == most or (best <= 0.75 * limit and not falls_later):

@@ -78,8 +78,9 @@ class StandIns:
         """About the number of values in a fold's stand-in."""
         if self._rotated:
             return self._rotated.size
-        n_rows, n_features = self._problem.X.shape
-        return int(n_features * (n_features if self._has_roots else n_rows))
+        X, Y = self._problem.X, self._problem.Y
+        width = int(X.shape[1] + Y.shape[1])
+        return width * (width if self._has_roots else len(X))
 
     def of(self, fold: Fold) -> StandIn:
         """The whole fold always keeps the columns of X, which the model will need."""

@@ -125,6 +125,7 @@ class LandmarkSolver(Solver):
         self._space, self._kernels, self._is_automatic = space, kernels, is_automatic
         self._n_landmarks = n_landmarks
         self.most_components = min(self._n_landmarks, len(problem.X) - 1)
+        self.fold_size = max(self.fold_size, n_landmarks**2)
         self._final_features: dict[int, KernelFeatures] = {}
         most_folds = max(int(_MOST_WORK / self._n_landmarks**3), 20)
         if problem.folds and len(problem.folds) > most_folds:
