@@ -1,9 +1,10 @@
 """The core's exceptions. Each names its cause, its place and what would be accepted."""
 
+import json
 from collections.abc import Sequence
 
-_NAMES_SHOWN = 5
-_CHARACTERS_SHOWN = 60
+_LONGEST_QUOTE = 60
+_MOST_NAMES_SHOWN = 6
 
 
 class PcrError(ValueError):
@@ -35,16 +36,27 @@ class UnknownFormatError(PcrError):
     """A stored model has a format that this release does not know."""
 
 
-def quote(name: str) -> str:
-    """Show a caller's text in a message, cut short if it is long."""
-    return repr(name if len(name) <= _CHARACTERS_SHOWN else name[:_CHARACTERS_SHOWN] + "…")
+def quote(value: object) -> str:
+    """Show a caller's value in a message, never at length."""
+    if isinstance(value, list):
+        return f"a list of length {len(value)}"
+    if isinstance(value, dict):
+        return "an object"
+    return shorten(json.dumps(value, ensure_ascii=False))
 
 
 def quote_some(names: Sequence[str]) -> str:
-    """Show the first few of any number of names."""
-    shown = ", ".join(map(quote, names[:_NAMES_SHOWN]))
-    hidden = len(names) - _NAMES_SHOWN
-    return f"{shown} and {hidden} more" if hidden > 0 else shown
+    """Show the first few of any number of names, ready to be pasted into a JSON list."""
+    shown = ", ".join(map(quote, names[:_MOST_NAMES_SHOWN]))
+    hidden = len(names) - _MOST_NAMES_SHOWN
+    return f"{shown} and {hidden:,} more" if hidden > 0 else shown
+
+
+def shorten(text: str, length: int = _LONGEST_QUOTE) -> str:
+    """Cut out the middle of a long text: its ends tend to say what and where."""
+    if len(text) <= length:
+        return text
+    return f"{text[: length // 2]}…{text[-length // 2 :]}"
 
 
 def counted(count: int, noun: str) -> str:

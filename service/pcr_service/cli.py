@@ -4,7 +4,6 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from pcr_service.errors import ConfigurationError
 from pcr_service.server import tuning
 
 
@@ -28,6 +27,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     tuning.before_imports()
     # Here, because every fit's process imports this module again, and needs no server.
+    from pcr_service.errors import ConfigurationError  # noqa: PLC0415
     from pcr_service.server.serving import serve  # noqa: PLC0415
 
     tuning.after_imports()

@@ -1,11 +1,8 @@
 """What the service itself refuses or fails at. HTTP statuses are given in `api.problems`."""
 
-import json
-from collections.abc import Sequence
 from typing import ClassVar
 
-_LONGEST_QUOTE = 60
-_MOST_NAMES_SHOWN = 6
+from pcr_core.errors import quote
 
 
 class ServiceError(Exception):
@@ -185,26 +182,3 @@ class ProcessError(Exception):
 
 class ConfigurationError(Exception):
     """The service cannot start as it is set up. The message is for the operator."""
-
-
-def quote(value: object) -> str:
-    """Show a value from a request in a message, never at length."""
-    if isinstance(value, list):
-        return f"a list of length {len(value)}"
-    if isinstance(value, dict):
-        return "an object"
-    return shorten(json.dumps(value, ensure_ascii=False))
-
-
-def quote_some(names: Sequence[str]) -> str:
-    """Show the first few of any number of names, ready to be pasted into a JSON list."""
-    shown = ", ".join(map(quote, names[:_MOST_NAMES_SHOWN]))
-    hidden = len(names) - _MOST_NAMES_SHOWN
-    return f"{shown} and {hidden:,} more" if hidden > 0 else shown
-
-
-def shorten(text: str, length: int = _LONGEST_QUOTE) -> str:
-    """Cut out the middle of a long text: its ends tend to say what and where."""
-    if len(text) <= length:
-        return text
-    return f"{text[: length // 2]}…{text[-length // 2 :]}"

@@ -20,7 +20,7 @@ def with_cell(value):
 @pytest.mark.parametrize(
     ("arguments", "code", "words"),
     [
-        ({"X": with_cell(np.nan)}, "not_finite", r"row 2, column 1 \('x2'\)"),
+        ({"X": with_cell(np.nan)}, "not_finite", r'row 2, column 1 \("x2"\)'),
         ({"X": with_cell(-np.inf)}, "not_finite", "-inf at row 2, column 1"),
         ({"X": with_cell(1e200)}, "number_out_of_range", "row 2, column 1"),
         ({"X": with_cell(10**400)}, "not_a_number", "row 2, column 1"),
@@ -43,9 +43,9 @@ def with_cell(value):
         (
             {"y": with_cell(np.nan), "target_names": ["a", "b"]},
             "not_finite",
-            "'b' has a missing value .* at row 2",
+            '"b" has a missing value .* at row 2',
         ),
-        ({"feature_names": ["a", "a"]}, "repeated_name", "repeats 'a'"),
+        ({"feature_names": ["a", "a"]}, "repeated_name", 'repeats "a"'),
         ({"feature_names": ["a"]}, "length_mismatch", "1 name but X has 2 columns"),
     ],
 )
@@ -59,10 +59,10 @@ def test_bad_data(arguments, code, words):
     ("rows", "names", "code", "words"),
     [
         ([[1.0]], None, "length_mismatch", "1 column but the model has 2 features"),
-        ([[1.0, 2.0]], ["a", "c"], "unknown_feature", "has 'c'.* needs 'b'"),
-        ([[1.0]], ["b"], "missing_feature", "lacks 'a'"),
-        ([[1.0, 2.0]], ["a", "a"], "repeated_name", "'a'"),
-        ([[1.0, np.nan]], ["b", "a"], "not_finite", r"column 1 \('a'\)"),
+        ([[1.0, 2.0]], ["a", "c"], "unknown_feature", 'has "c".* needs "b"'),
+        ([[1.0]], ["b"], "missing_feature", 'lacks "a"'),
+        ([[1.0, 2.0]], ["a", "a"], "repeated_name", '"a"'),
+        ([[1.0, np.nan]], ["b", "a"], "not_finite", r'column 1 \("a"\)'),
     ],
 )
 def test_bad_rows_to_predict(rows, names, code, words):

@@ -20,7 +20,7 @@ def test_constant_features_are_named():
     X[:, 1] = 7
     (notice,) = fit(X, Y).notices
     assert notice.code == "constant_feature"
-    assert "'x2'" in notice.message
+    assert '"x2"' in notice.message
 
 
 def test_uneven_spread_matters_only_without_scaling():

@@ -78,7 +78,7 @@ class TestCellThatIsNoFiniteNumber:
         ({"y": None, "targets": {}}, "targets", "must not be empty"),
         ({"y": None, "targets": {"a": Y, "b": [1]}}, "targets", '"b" has length 1'),
         ({"y": None, "targets": {"a": [1, 2]}}, "targets", "2"),
-        ({"feature_names": ["a", "a"]}, "feature_names", "'a'"),
+        ({"feature_names": ["a", "a"]}, "feature_names", '"a"'),
         ({"feature_names": ["a"]}, "feature_names", "2"),
         ({"feature_names": ["a", 900]}, "feature_names", "item 1"),
         ({"n_components": 3}, "n_components", "2"),

@@ -64,7 +64,7 @@ def test_extreme_tables_are_answered(shared_client, counts):
     ("change", "code", "words"),
     [
         ({"counts": [[1, 2], [-3, 4]]}, "negative_count", "-3 at row 1, column 0"),
-        ({"counts": [[1, 2], [0, 0]], "row_labels": ["a", "b"]}, "empty_margin", "1 row ('b')"),
+        ({"counts": [[1, 2], [0, 0]], "row_labels": ["a", "b"]}, "empty_margin", '1 row ("b")'),
         ({"counts": [[1, 0], [2, 0]]}, "empty_margin", "first in column 1"),
         ({"counts": [[0, 0], [0, 0]]}, "empty_margin", "2 rows"),
         ({"counts": [[1, 2]]}, "invalid_shape", "at least 2 rows"),
@@ -77,7 +77,7 @@ def test_extreme_tables_are_answered(shared_client, counts):
         ({"counts": [[1, 2], [3]]}, "invalid_request", "row 1 has length 1"),
         ({"counts": []}, "invalid_request", "must not be empty"),
         ({"row_labels": ["a"]}, "length_mismatch", "1 name but counts has 2 rows"),
-        ({"column_labels": ["a", "b", "a"]}, "repeated_name", "repeats 'a'"),
+        ({"column_labels": ["a", "b", "a"]}, "repeated_name", 'repeats "a"'),
         ({"column_labels": ["a", "b", 3]}, "invalid_request", "item 2"),
         ({"labels": ["a", "b"]}, "invalid_request", "row_labels, column_labels"),
     ],

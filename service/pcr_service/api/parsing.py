@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 import jiter
 from pydantic import BaseModel, ValidationError
 
+from pcr_core.errors import shorten
 from pcr_service.api.number_lists import find_list, read_numbers
 from pcr_service.api.validation import explain
-from pcr_service.errors import BodyTooLargeError, InvalidJsonError, shorten
+from pcr_service.errors import BodyTooLargeError, InvalidJsonError
 
 # What a value, a list, an object and half a string cost once they are parsed.
 _BYTES_PER_MARK = {b",": 56, b"[": 96, b"{": 192, b'"': 48}

@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 
 from pydantic_core import ErrorDetails
 
-from pcr_service.errors import InvalidRequestError, quote, shorten
+from pcr_core.errors import quote, shorten
+from pcr_service.errors import InvalidRequestError
 
 _MOST_FAULTS_SHOWN = 3
 

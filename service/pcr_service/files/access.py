@@ -15,7 +15,8 @@ import pyarrow as pa
 from obstore import exceptions
 from obstore.store import S3Store
 
-from pcr_service.errors import ConflictError, RefusedError, UnavailableError, shorten
+from pcr_core.errors import shorten
+from pcr_service.errors import ConflictError, RefusedError, UnavailableError
 from pcr_service.storage.s3 import open_s3
 
 S3 = "s3://"

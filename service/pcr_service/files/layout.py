@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pcr_service.errors import TableError, quote, quote_some, shorten
+from pcr_core.errors import quote, quote_some, shorten
+from pcr_service.errors import TableError
 from pcr_service.files.access import quote_path
 from pcr_service.files.as_table import read_head
 from pcr_service.files.parquet import Footer, is_numeric

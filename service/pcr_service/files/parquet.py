@@ -12,8 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pcr_core.errors import quote, shorten
 from pcr_core.linalg.arrays import Floats
-from pcr_service.errors import TableError, quote, shorten
+from pcr_service.errors import TableError
 from pcr_service.files.access import File, S3File, quote_path
 
 _FOOTERS_AT_ONCE = 8

@@ -6,9 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from pcr_core.errors import quote
 from pcr_core.linalg.arrays import LARGEST_VALUE, Floats, Mask
 from pcr_core.streaming import Runner, block_rows
-from pcr_service.errors import TableError, quote
+from pcr_service.errors import TableError
 from pcr_service.files.parquet import Batch, RowGroup, read_batches
 
 # Enough partitions to occupy a small cluster and to show progress, each quick to do again.

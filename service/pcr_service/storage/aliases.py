@@ -12,14 +12,13 @@ from pathlib import PurePosixPath
 
 from pydantic import ValidationError
 
+from pcr_core.errors import quote, quote_some
 from pcr_service.errors import (
     AliasDamagedError,
     AliasNotFoundError,
     ConflictError,
     InvalidRequestError,
     ModelNotFoundError,
-    quote,
-    quote_some,
 )
 from pcr_service.records.aliases import NAME_RULE, Alias, AliasList, is_alias_name
 from pcr_service.records.ids import is_id

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pcr_core.errors import quote, quote_some
 from pcr_core.linalg.arrays import Floats, Indexes
-from pcr_service.errors import TableError, quote, quote_some
+from pcr_service.errors import TableError
 from pcr_service.records.models import Encoding, Notice
 from pcr_service.tables.names import NameIndex, as_number
 from pcr_service.tables.numbers import MISSING_SPELLINGS

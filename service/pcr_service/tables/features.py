@@ -6,9 +6,10 @@ from itertools import product
 
 import numpy as np
 
+from pcr_core.errors import quote, quote_some
 from pcr_core.linalg.arrays import Floats, Indexes, Mask, blocks, take_rows
 from pcr_core.linalg.threads import parallel_map
-from pcr_service.errors import TableError, quote, quote_some
+from pcr_service.errors import TableError
 from pcr_service.tables.factors import indicator_names, one_hot
 from pcr_service.tables.table import Table
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from pcr_core.errors import quote
 from pcr_core.linalg.arrays import Indexes
-from pcr_service.errors import TableError, quote
+from pcr_service.errors import TableError
 from pcr_service.tables.columns import is_headed_as_labels
 from pcr_service.tables.grid import Grid
 from pcr_service.tables.text import matches

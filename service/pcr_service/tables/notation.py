@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pcr_core.errors import quote
 from pcr_core.linalg.arrays import Indexes, Mask, seeded_sample
-from pcr_service.errors import TableError, quote
+from pcr_service.errors import TableError
 from pcr_service.records.datasets import DecimalMark
 from pcr_service.tables.grid import Grid
 from pcr_service.tables.text import has_any_of, matches, only, translate

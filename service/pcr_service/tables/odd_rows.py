@@ -9,8 +9,9 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
+from pcr_core.errors import quote
 from pcr_core.linalg.arrays import Floats, Indexes
-from pcr_service.errors import TableError, quote
+from pcr_service.errors import TableError
 from pcr_service.tables.columns import DATE
 from pcr_service.tables.numbers import Cells
 from pcr_service.tables.table import Table

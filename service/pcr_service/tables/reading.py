@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from pcr_core.errors import quote
 from pcr_core.linalg.arrays import Indexes
-from pcr_service.errors import TableError, quote
+from pcr_service.errors import TableError
 from pcr_service.records.datasets import ColumnType, Reading
 from pcr_service.tables.columns import find_codes, find_labels, types_of
 from pcr_service.tables.formats import read_grid

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pcr_core import Model, PcrError
+from pcr_core.errors import quote_some
 from pcr_core.linalg.arrays import Floats, Indexes
-from pcr_service.errors import TableError, quote_some
+from pcr_service.errors import TableError
 from pcr_service.records.models import Encoding, Notice
 from pcr_service.tables.columns import is_label_heading
 from pcr_service.tables.factors import find_levels, indicator_names

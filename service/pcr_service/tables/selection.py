@@ -9,7 +9,8 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypeAliasType
 
-from pcr_service.errors import TableError, quote, quote_some
+from pcr_core.errors import quote, quote_some
+from pcr_service.errors import TableError
 from pcr_service.tables.table import Table
 
 _SHORTEST_RUN = 20

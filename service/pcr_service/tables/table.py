@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pcr_core.errors import quote
 from pcr_core.linalg.arrays import Floats, Indexes
-from pcr_service.errors import quote
 from pcr_service.records.datasets import ColumnType
 from pcr_service.tables.names import NameIndex
 from pcr_service.tables.text import TEXT, spell_numbers

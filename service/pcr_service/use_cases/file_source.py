@@ -8,6 +8,7 @@ from functools import cached_property, partial
 import pcr_core
 from pcr_core import FitSpec
 from pcr_core.cost import Cost
+from pcr_core.errors import quote_some
 from pcr_core.planning import check_n_components
 from pcr_core.progress import ProgressCallback
 from pcr_core.search.folds import Grouped
@@ -18,7 +19,7 @@ from pcr_core.streaming import (
     obstacle_to_streaming,
     run_in_threads,
 )
-from pcr_service.errors import RefusedError, TableError, TableTooLargeError, quote_some
+from pcr_service.errors import RefusedError, TableError, TableTooLargeError
 from pcr_service.files.as_table import load_table
 from pcr_service.files.layout import Layout, reword
 from pcr_service.files.parquet import RowGroup, read_footers, reading_bytes

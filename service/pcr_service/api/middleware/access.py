@@ -8,8 +8,9 @@ from functools import lru_cache
 from pydantic import SecretStr
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from pcr_core.errors import quote
 from pcr_service.api import paths
-from pcr_service.errors import ForbiddenError, UnauthorizedError, quote
+from pcr_service.errors import ForbiddenError, UnauthorizedError
 from pcr_service.runtime import hosts
 
 _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})

@@ -4,7 +4,8 @@ import zlib
 
 from starlette.types import Message, Receive
 
-from pcr_service.errors import InvalidEncodingError, UnknownEncodingError, quote
+from pcr_core.errors import quote
+from pcr_service.errors import InvalidEncodingError, UnknownEncodingError
 from pcr_service.runtime.gathering import next_turn
 
 _WINDOW_BITS = {"gzip": zlib.MAX_WBITS | 16, "deflate": zlib.MAX_WBITS}

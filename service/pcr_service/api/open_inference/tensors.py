@@ -7,9 +7,10 @@ import numpy as np
 from fastapi import Response
 from pydantic_core import to_json
 
+from pcr_core.errors import quote, quote_some
 from pcr_core.linalg.arrays import Floats
 from pcr_service.api.open_inference.messages import InferRequest, Input
-from pcr_service.errors import InvalidRequestError, quote, quote_some
+from pcr_service.errors import InvalidRequestError
 
 JSON_LENGTH_HEADER = "Inference-Header-Content-Length"
 OUTPUT_DATATYPE = "FP64"

@@ -5,8 +5,8 @@ from typing import Annotated, Self, cast
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 from typing_extensions import TypeAliasType
 
+from pcr_core.errors import quote
 from pcr_service.api.schemas.arrays import MatrixWithNulls, Vector
-from pcr_service.errors import quote
 from pcr_service.records.datasets import DatasetId
 from pcr_service.tables.selection import Names
 

@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from pcr_core.errors import quote, shorten
 from pcr_core.linalg.arrays import blocks
 from pcr_core.linalg.threads import parallel_map
-from pcr_service.errors import TableError, quote, shorten
+from pcr_service.errors import TableError
 from pcr_service.records.datasets import FileFormat
 from pcr_service.tables.grid import Grid
 from pcr_service.tables.options import Limits

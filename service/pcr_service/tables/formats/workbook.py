@@ -19,8 +19,9 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from pcr_core.errors import quote, quote_some, shorten
 from pcr_core.linalg.arrays import Mask
-from pcr_service.errors import TableError, quote, quote_some, shorten
+from pcr_service.errors import TableError
 from pcr_service.tables.grid import Grid
 from pcr_service.tables.options import Limits
 from pcr_service.tables.text import TEXT
