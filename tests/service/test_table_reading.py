@@ -110,20 +110,22 @@ def test_separators_may_trail_below_a_header_that_names_the_labels():
     assert_is_the_table(read(data), ["Sample", *NAMES[1:]])
 
 
-def test_separators_may_trail_below_the_header_of_values_that_repeat():
-    assert read("a,b\n0.5,7,\n0.5,8,\n").numbers.tolist() == [[0.5, 0.5], [7, 8]]
+@pytest.mark.parametrize("values", [[0.5], [0.5, 1.5], [0.5] * 6, [0.5, 1.5, 2.5, 4.5, 3.5, 5.5]])
+def test_separators_may_trail_below_the_header_of_measurements(values):
+    table = read("a,b\n" + "".join(f"{value},7,\n" for value in values))
+    assert table.numbers.tolist() == [values, [7] * len(values)]
 
 
-@pytest.mark.parametrize("names", [("0.5", "1.5"), ('"0.5"', '"1.5"'), ("p", "q"), ("1", "2")])
-def test_a_short_header_over_an_empty_last_field_is_read_as_the_caller_says(names):
-    data = '"a","b"\n{},7,\n{},8,\n'.format(*names)
+@pytest.mark.parametrize("name", ["{}.5", '"{}.5"', "-{}.5", "p{}", "{}"])
+def test_a_short_header_over_an_empty_last_field_is_read_as_the_caller_says(name):
+    data = '"a","b"\n' + "".join(f"{name.format(row)},7,\n" for row in range(1, 6))
     with pytest.raises(TableError, match="row_names=true"):
         read(data)
     from_r, trailing = read(data, row_names=True), read(data, row_names=False)
 
     assert (from_r.names, from_r.labels) == (["", "a", "b"], [0])
-    np.testing.assert_array_equal(from_r.numbers[1:], [[7, 8], [np.nan, np.nan]])
-    assert (trailing.names, trailing.numbers[1].tolist()) == (["a", "b"], [7, 8])
+    np.testing.assert_array_equal(from_r.numbers[1:], [[7] * 5, [np.nan] * 5])
+    assert (trailing.names, trailing.numbers[1].tolist()) == (["a", "b"], [7] * 5)
 
 
 def test_row_names_say_nothing_of_a_whole_header():
@@ -301,7 +303,6 @@ REFUSED = [
     ("a\tb\n12\t5.5\t\n40\t7.5\t\n", "ragged_rows", 'begins with "12"'),
     ("year,b\nr1,2001,\nr2,2001,\n", "ragged_rows", 'If "year" heads'),
     ("a,b\n0.5,5,1\n0.2,7,0\n", "ragged_rows", 'begins with "0.5"'),
-    ("date,b\n0.5,5.5,\n0.2,7.5,\n", "ragged_rows", 'If "date" heads'),
     ("a,b\n0.5,5,1\n0.5,7,0\n", "unnamed_column", "row 2, column 3"),
     ("a\tb\n" + "293\t5\n3.449\t1\n" * 3, "ambiguous_decimal", '"3.449"'),
     (CLEAN.replace("mass\n", "mass\nTotal,9,9\n"), "not_a_sample", 'has "Total"'),

@@ -171,7 +171,10 @@ class SavitzkyGolay(Step):
 
 @lru_cache(maxsize=16)
 def _moving_polynomial(window: int, degree: int, derivative: int) -> tuple[Floats, Floats]:
-    """Two matrices: from a window's values to a polynomial, and from that to its every column."""
+    """Two matrices: from a window's values to a polynomial, and from that to its every column.
+
+    Plain powers, which `savgol_filter` fits, lose every digit at degree 7 over 301 columns.
+    """
     places, step = np.linspace(-1, 1, window), 2 / max(window - 1, 1)
     fit = np.linalg.pinv(legendre.legvander(places, degree))
     evaluate = legendre.legval(places, legendre.legder(np.eye(degree + 1), derivative, step)).T

@@ -17,6 +17,7 @@ from starlette.routing import Route
 from starlette.types import Scope
 
 from pcr_core import PcrError, UnknownFormatError
+from pcr_core.errors import quote
 from pcr_service import errors
 from pcr_service.api import paths
 from pcr_service.api.validation import explain
@@ -101,7 +102,7 @@ def _no_route(error: HTTPException, scope: Scope) -> Problem:
     status = HTTPStatus(error.status_code)
     allowed = (error.headers or {}).get("Allow")
     way_out = f"It takes {allowed}." if allowed else "See /docs."
-    detail = f"No route answers {scope['method']} {errors.quote(scope['path'])}. {way_out}"
+    detail = f"No route answers {scope['method']} {quote(scope['path'])}. {way_out}"
     return _problem(status, status.name.lower(), detail)
 
 

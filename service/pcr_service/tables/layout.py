@@ -1,5 +1,7 @@
 """Where in a grid the table is: the one thing that no parsing library finds out."""
 
+from operator import gt, lt
+
 import numpy as np
 import pyarrow as pa
 
@@ -8,11 +10,13 @@ from pcr_core.linalg.arrays import Indexes
 from pcr_service.errors import TableError
 from pcr_service.tables.columns import is_headed_as_labels
 from pcr_service.tables.grid import Grid
+from pcr_service.tables.names import as_number
 from pcr_service.tables.text import matches
 
 _NUMBER = r"^[-+−]?[\d.,]+([eE][-+]?\d+)?$"
 _FRACTION = r"^[-+−]?\d*[.,]0*[1-9]\d*$"
 _ROWS_SEARCHED = 200
+_FEWEST_IN_A_RUN = 5  # fewer are often in order by chance
 _CELLS_SEARCHED = 500_000
 
 
@@ -60,14 +64,17 @@ def _has_row_names(grid: Grid, header: int, rows: Indexes, headings: list[str]) 
     """Either R wrote no field above its row names, or each row has a field too many at its end."""
     first, second = (grid.spell(grid.cells(rows, column)) for column in (0, 1))
     last_is_filled = grid.is_filled(grid.cells(rows, np.c_[_width(headings) : grid.n_columns]))
-    # Fractions may be measurements, or names such as times and wavelengths.
-    if not _are_fractions(first):
-        if last_is_filled.any():
-            return True
-        # A heading such as `Sample` belongs above the first column, unless it suits the second too.
-        is_headed = is_headed_as_labels(headings[0], np.empty(0), is_first=True, is_text=False)
-        if is_headed and _are_fractions(second):
+    if _are_fractions(first):
+        # They are measurements, unless they run in order, as times and wavelengths do.
+        if not (last_is_filled.any() or _run_in_order(first)):
             return False
+    elif last_is_filled.any():
+        return True
+    # A heading such as `Sample` belongs above the first column, unless it suits the second too.
+    elif _are_fractions(second) and is_headed_as_labels(
+        headings[0], np.empty(0), is_first=True, is_text=False
+    ):
+        return False
     if len(first.unique()) < len(first):  # R's row names never repeat
         return False
     raise TableError(
@@ -82,6 +89,12 @@ def _has_row_names(grid: Grid, header: int, rows: Indexes, headings: list[str]) 
 def _are_fractions(cells: pa.Array) -> bool:
     """R numbers repeated names as 7, 7.1, 7.2, so a few fractions are no sign of a measurement."""
     return bool(2 * matches(cells, _FRACTION).sum() > len(cells))
+
+
+def _run_in_order(cells: pa.Array) -> bool:
+    values = [float(as_number(cell) or "nan") for cell in cells[:_ROWS_SEARCHED].to_pylist()]
+    is_in_order = any(all(map(before, values, values[1:])) for before in (lt, gt))
+    return is_in_order and len(values) >= _FEWEST_IN_A_RUN
 
 
 def _width(headings: list[str]) -> int:
