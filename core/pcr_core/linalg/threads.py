@@ -23,7 +23,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _WORTH_A_THREAD = 4e7  # operations: a millisecond or two, against the cost of waking one
-_MOSTLY_PYTHON = 1.5e7  # a fold of fewer operations holds the GIL for most of its time
+_MOSTLY_PYTHON = 2e7  # a fold of fewer operations holds the GIL for most of its time
 _WORTH_EVERY_CORE = 1e18
 # NumPy copies any row that fits twice into this buffer before it broadcasts over it. At its default
 # of 8,192, that adds half to the time of centring a block.
