@@ -83,7 +83,7 @@ def test_named_rows_need_only_the_kept_features():
     names = model.details.selected_features[::-1]
     rows = X[:, [model.feature_names.index(name) for name in names]]
     assert_allclose(model.predict(rows, names), model.predict(X))
-    with pytest.raises(DataError, match=f"lacks '{names[0]}'"):
+    with pytest.raises(DataError, match=f'lacks "{names[0]}"'):
         model.predict(rows[:, 1:], names[1:])
 
 
