@@ -1,12 +1,10 @@
 """Principal axes of any fold, by the cheapest route that is as accurate as an SVD."""
 
 from pcr_core.axes.direct import DirectAxes, may_iterate
-from pcr_core.axes.guard import PrincipalAxes, Wanted
+from pcr_core.axes.guard import PrincipalAxes
 from pcr_core.axes.tall import TallAxes
 from pcr_core.axes.wide import WideAxes
 from pcr_core.solving.problem import Problem
-
-__all__ = ["PrincipalAxes", "Wanted", "principal_axes"]
 
 
 def principal_axes(problem: Problem, count: int) -> PrincipalAxes:

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from pcr_core.axes.guard import PrincipalAxes, Wanted
+from pcr_core.axes.guard import PrincipalAxes
 from pcr_core.linalg.arrays import Floats, Indexes, reciprocal
 from pcr_core.linalg.lanczos import block_lanczos, ends_in_noise
 from pcr_core.linalg.moments import Marginal
@@ -19,6 +19,7 @@ from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import FoldMoments, Problem
+from pcr_core.solving.wanted import Wanted
 
 
 def may_iterate(problem: Problem, count: int) -> bool:

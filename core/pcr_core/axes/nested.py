@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from pcr_core.axes import principal_axes
-from pcr_core.axes.guard import Wanted
 from pcr_core.axes.tall import TallAxes
 from pcr_core.axes.wide import dual_components
 from pcr_core.linalg.arrays import Indexes
@@ -16,18 +15,19 @@ from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import Problem
+from pcr_core.solving.wanted import Wanted
 
 
 class NestedAxes:
-    def __init__(self, problem: Problem, sizes: Sequence[int]) -> None:
-        """`sizes` ascend."""
+    def __init__(self, problem: Problem, sizes: Sequence[int], count: int) -> None:
+        """`sizes` ascend. `count` is how many components will be asked for first."""
         self._problem = problem
         self._sizes = sizes
         n_rows, n_features = problem.X.shape
         # Where all columns are few, their moments serve every fold's ranking.
         is_shared = n_features < n_rows and n_features <= 3 * sizes[-1]
         self._shared = TallAxes(problem) if is_shared and problem.folds else None
-        self._of_all_columns = once(lambda: principal_axes(problem, 1))
+        self._of_all_columns = once(lambda: principal_axes(problem, count))
         self._by_column = once(lambda: shifted_columns(problem.X))
         if problem.folds and not problem.relearn:  # made now, while every core is free to help
             if n_rows <= sizes[-1] == n_features:

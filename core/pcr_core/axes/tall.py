@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from pcr_core.axes.guard import GuardedAxes, Wanted
+from pcr_core.axes.guard import GuardedAxes
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, reciprocal
 from pcr_core.linalg.eigen import (
     Dense,
@@ -21,6 +21,7 @@ from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components, Totals
 from pcr_core.solving.problem import FoldMoments, Problem
+from pcr_core.solving.wanted import Wanted
 
 _MANY_TEST_ROWS = 2_000
 _CANCELLED = 1e-7

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from pcr_core.axes.guard import GuardedAxes, Wanted
+from pcr_core.axes.guard import GuardedAxes
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, reciprocal, rough_centre
 from pcr_core.linalg.eigen import singular_triplets
 from pcr_core.linalg.gram import CentredGram
@@ -17,6 +17,7 @@ from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import FoldMoments, Problem
+from pcr_core.solving.wanted import Wanted
 
 
 class WideAxes(GuardedAxes):

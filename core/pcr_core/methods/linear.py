@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from typing_extensions import TypeAliasType
 
-from pcr_core.axes import Wanted, principal_axes
+from pcr_core.axes import principal_axes
 from pcr_core.axes.leave_one_out import can_downdate, record_downdates
 from pcr_core.cost import Cost, Workload
 from pcr_core.linalg.arrays import column_squares, reciprocal
@@ -17,6 +17,7 @@ from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.search.selection import FIRST_LIMIT
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import Problem
+from pcr_core.solving.wanted import Wanted
 
 if TYPE_CHECKING:
     from pcr_core.spec import FitSpec
@@ -91,7 +92,7 @@ class VarianceOrder(Solver):
         return axes_reach(self.problem, count)
 
     def record(self, fold: Fold, errors: HeldOutErrors) -> None:
-        components = self._axes.components(fold, Wanted(errors.count, errors.needed))
+        components = self._axes.components(fold, errors.wanted)
         errors.record(fold, 0, components, self._axes.test_totals(fold, components))
 
 

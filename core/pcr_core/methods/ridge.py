@@ -2,22 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from pcr_core.axes import Wanted, principal_axes
+from pcr_core.axes import principal_axes
 from pcr_core.axes.leave_one_out import can_downdate
 from pcr_core.cost import Cost, Workload
 from pcr_core.linalg.arrays import Floats, Indexes, Mask, blocks
+from pcr_core.linalg.threads import once
 from pcr_core.methods.base import Method, Solver, optional_setting
 from pcr_core.options import NUMERIC
 from pcr_core.search.folds import Fold
 from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import Problem
+from pcr_core.solving.wanted import Wanted
 
 if TYPE_CHECKING:
     from pcr_core.spec import FitSpec
@@ -68,14 +69,10 @@ class RidgeMethod(Method):
 
 class RidgeSolver(Solver):
     def __init__(self, problem: Problem, method: RidgeMethod) -> None:
-        self._axes = principal_axes(problem, problem.largest_rank)
-        self.problem = problem
-        self._alphas = np.array(method.given_values() or _default_alphas(self._whole, problem))
-        super().__init__(problem, self._axes.columns, method.settled(self._alphas.tolist()))
-
-    @cached_property
-    def _whole(self) -> Components:
-        return self._axes.components(self.problem.whole, Wanted(self.problem.largest_rank))
+        axes = self._axes = principal_axes(problem, problem.largest_rank)
+        self._whole = once(lambda: axes.components(problem.whole, Wanted(problem.largest_rank)))
+        self._alphas = np.array(method.given_values() or _default_alphas(self._whole(), problem))
+        super().__init__(problem, axes.columns, method.settled(self._alphas.tolist()))
 
     def _unshrunk(self, fold: Fold) -> Components:
         """A fold only predicts, so the least α already swamps the rounding of small components."""
@@ -83,7 +80,7 @@ class RidgeSolver(Solver):
         return self._axes.components(fold, wanted)
 
     def components(self, fold: Fold, setting: int, count: int) -> Components:
-        plain = self._whole if fold.is_whole else self._unshrunk(fold)
+        plain = self._whole() if fold.is_whole else self._unshrunk(fold)
         shares = self._kept_shares(plain)[:, setting]
         return replace(plain, effects=plain.effects * shares[:, None], kept_shares=shares)
 
@@ -118,7 +115,7 @@ class RidgeSolver(Solver):
         Both are written as their least-squares value plus what shrinkage adds, because for wide
         data the first part is exactly 0, and a subtraction would leave only rounding.
         """
-        whole, Y = self._whole, self.problem.Y
+        whole, Y = self._whole(), self.problem.Y
         n_rows, rows = len(Y), np.arange(cut.start, cut.stop)
         scores, deviations = whole.scores(rows), Y[cut] - whole.target_mean
         leverages = scores**2 / whole.eigenvalues

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 from typing_extensions import TypeAliasType
 
-from pcr_core.axes import Wanted, principal_axes
+from pcr_core.axes import principal_axes
 from pcr_core.axes.nested import NestedAxes
 from pcr_core.cost import Cost, Workload
 from pcr_core.errors import OptionError, counted
@@ -27,6 +27,7 @@ from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import FoldMoments, Problem
+from pcr_core.solving.wanted import Wanted
 
 if TYPE_CHECKING:
     from pcr_core.spec import FitSpec
@@ -80,7 +81,7 @@ class SupervisedMethod(Method):
         )
         # Fewer features than a fixed k cannot be chosen. If all are, the search says what works.
         enough = [size for size in sizes if size >= (spec.n_components or 1)]
-        return SupervisedSolver(problem, self, enough or sizes)
+        return SupervisedSolver(problem, self, enough or sizes, spec.first_count)
 
 
 @dataclass(frozen=True)
@@ -95,12 +96,14 @@ class Screening:
 
 
 class SupervisedSolver(Solver):
-    def __init__(self, problem: Problem, method: SupervisedMethod, sizes: Sequence[int]) -> None:
+    def __init__(
+        self, problem: Problem, method: SupervisedMethod, sizes: Sequence[int], count: int
+    ) -> None:
         self._is_moderated = method.score == "moderated_t"
         self._sizes = sizes
         self._moments = FoldMoments(problem, Marginal)
         self._whole = self._screen(problem.whole)
-        self._nested = NestedAxes(problem, sizes)
+        self._nested = NestedAxes(problem, sizes, count)
         super().__init__(problem, self._whole.columns, method.settled(sizes))
         self.most_components = min(self.most_components, sizes[-1])
         self.fold_cost += len(problem.X) * problem.largest_rank * sizes[-1]  # its own products
@@ -113,8 +116,8 @@ class SupervisedSolver(Solver):
         return axes.components(fold, Wanted(count))
 
     def record(self, fold: Fold, errors: HeldOutErrors) -> None:
-        screening, wanted = self._screen(fold), Wanted(errors.count, errors.needed)
-        nested = self._nested.components(fold, screening.columns, screening.ranking, wanted)
+        screening = self._screen(fold)
+        nested = self._nested.components(fold, screening.columns, screening.ranking, errors.wanted)
         for setting, components in enumerate(nested):
             errors.record(fold, setting, components)
 

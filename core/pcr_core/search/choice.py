@@ -13,6 +13,7 @@ from pcr_core.search.held_out import affordable_steps
 from pcr_core.search.selection import FIRST_LIMIT, CvMin, ErrorRule, SpectrumRule
 from pcr_core.search.validation import Validation, cross_validate
 from pcr_core.solving.components import Components
+from pcr_core.solving.wanted import Wanted
 from pcr_core.spec import FitSpec
 
 _CLEAR_GAIN = 0.85  # a squared error this much lower is not the luck of the folds
@@ -75,7 +76,7 @@ def _counts_without_folds(solver: Solver, spec: FitSpec, most: int) -> Indexes:
 def _validate_at(solver: Solver, spec: FitSpec, steps: Indexes, limit: int) -> Validation | None:
     if not (folds := solver.problem.folds):
         return None
-    errors = cross_validate(solver, spec, folds, limit, limit)
+    errors = cross_validate(solver, spec, folds, Wanted(limit))
     return Validation(errors, limit, steps=lambda _: steps, merit=lambda _: steps)
 
 
@@ -88,7 +89,7 @@ def _widening_search(
     while True:
         if errors is None or errors.last_step < limit:
             reach = max(limit, min(solver.reach(limit), most, affordable))
-            errors = cross_validate(solver, spec, folds, reach, limit)
+            errors = cross_validate(solver, spec, folds, Wanted(reach, needed=limit))
         validation = Validation(errors, limit, steps=rule.choose, merit=CvMin().choose)
         best = validation.merit(validation.curves)[validation.ranking[0]]
         # Solvers with plateaus never stop early, so all of their steps can be read.

@@ -9,6 +9,7 @@ from pcr_core.linalg.arrays import Floats, Indexes, blocks, seeded_sample
 from pcr_core.search.folds import Fold, Folds
 from pcr_core.solving.components import Components, Totals
 from pcr_core.solving.problem import Problem
+from pcr_core.solving.wanted import Wanted
 
 _SAMPLED_VALUES = 20_000_000  # with very many candidates and targets, fewer rows are sampled
 _MOST_SAMPLED_ROWS = 10_000
@@ -48,13 +49,10 @@ class Curves:
 class HeldOutErrors:
     """Collects held-out predictions, from any threads, into sums that do not grow with the rows."""
 
-    def __init__(
-        self, problem: Problem, folds: Folds, n_settings: int, count: int, needed: int
-    ) -> None:
-        self.count = count
+    def __init__(self, problem: Problem, folds: Folds, n_settings: int, wanted: Wanted) -> None:
+        self.wanted = wanted
+        self.count = count = wanted.count
         """The most components that a candidate has."""
-        self.needed = needed
-        """A solver may stop anywhere from here to `count`, where going on would cost much more."""
         self._ends = [count]
         self.problem, Y = problem, problem.Y
         self._weights = problem.weights

@@ -12,6 +12,7 @@ from pcr_core.search.folds import Fold, Folds
 from pcr_core.search.held_out import Curves, HeldOutErrors
 from pcr_core.search.selection import first_lowest
 from pcr_core.solving.problem import Problem
+from pcr_core.solving.wanted import Wanted
 from pcr_core.spec import FitSpec
 from pcr_core.trust.intervals import HeldOutRows
 
@@ -61,13 +62,11 @@ class Validation:
         return np.take_along_axis(loss, steps[..., None], axis=-1)[..., 0]
 
 
-def cross_validate(
-    solver: Solver, spec: FitSpec, folds: Folds, count: int, needed: int
-) -> HeldOutErrors:
+def cross_validate(solver: Solver, spec: FitSpec, folds: Folds, wanted: Wanted) -> HeldOutErrors:
     problem = solver.problem
-    errors = HeldOutErrors(problem, folds, len(solver.settings), count, needed)
+    errors = HeldOutErrors(problem, folds, len(solver.settings), wanted)
     is_open = not (spec.n_components or spec.max_components or spec.method.keeps_every_component)
-    may_widen = is_open and count < solver.most_components
+    may_widen = is_open and wanted.count < solver.most_components
     problem.progress.begin("cross_validating", 0.5 if may_widen else 0.85, errors.n_to_record)
     if not (relearn := problem.relearn):
         solver.cross_validate(folds.folds, errors)
