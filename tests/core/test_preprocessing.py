@@ -89,7 +89,7 @@ def test_equal_rows_stay_equal_so_that_repeats_are_noticed(step):
 
 
 def test_steps_that_learn_nothing_run_once(monkeypatch):
-    monkeypatch.setattr("pcr_core.search.validation.Problem", None)  # only a refit calls it
+    monkeypatch.setattr("pcr_core.solving.problem.Problem.for_fold", None)  # only a refit calls it
     X, Y = spectra()
     model = fit(X, Y, FitSpec(preprocessing=[IMPUTE, SNV, SLOPE]))
     assert_allclose(model.cv_rmse, fit(naive(SLOPE, None, naive(SNV, None, X)), Y).cv_rmse)

@@ -1,7 +1,6 @@
 """Principal axes of the first m columns of a ranking, for many m."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -45,7 +44,7 @@ class NestedAxes:
             return
         few = [size for size in self._sizes if size < fold.n_train]
         if few:
-            best = TallAxes(self._restricted(ranking[: few[-1]]))
+            best = TallAxes(self._restricted(fold, ranking[: few[-1]]))
             yield from best.of_subsets(fold, [np.arange(size) for size in few], wanted)
         many = self._sizes[len(few) :]
         ends_with_all = bool(many) and many[-1] == len(ranking)
@@ -66,8 +65,8 @@ class NestedAxes:
             if (found := wanted.accept(*dual_components(gram, Y, fold, count))) is not None:
                 yield found  # it reads `gram`, so it must be used before the next is asked for
             else:
-                axes = principal_axes(self._restricted(ranking[:size]), count)
+                axes = principal_axes(self._restricted(fold, ranking[:size]), count)
                 yield axes.components(fold, wanted)
 
-    def _restricted(self, used: Indexes) -> Problem:
-        return replace(self._problem, X=self._problem.X.take(used, axis=1), folds=None)
+    def _restricted(self, fold: Fold, used: Indexes) -> Problem:
+        return self._problem.for_fold(fold, self._problem.X.take(used, axis=1))

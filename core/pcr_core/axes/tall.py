@@ -69,7 +69,7 @@ class TallAxes(GuardedAxes):
 
     def _fast(self, fold: Fold, count: int) -> tuple[Components, float]:
         n_features = self.problem.X.shape[1]
-        removes_few = 0 < 2 * len(fold.left_out) < n_features and not self._scatter.keeps_parts
+        removes_few = 2 * len(fold.left_out) < n_features and self._scatter.must_subtract(fold)
         iterates = removes_few and not is_solved_densely(n_features, count)
         downdated = self._by_downdate(fold, count) if iterates else None
         return downdated or self._from_scatter(self._scatter.training(fold), count), 0.0

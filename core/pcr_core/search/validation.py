@@ -11,7 +11,6 @@ from pcr_core.methods.base import Solver
 from pcr_core.search.folds import Fold, Folds
 from pcr_core.search.held_out import Curves, HeldOutErrors
 from pcr_core.search.selection import first_lowest
-from pcr_core.solving.problem import Problem
 from pcr_core.solving.wanted import Wanted
 from pcr_core.spec import FitSpec
 from pcr_core.trust.intervals import HeldOutRows
@@ -76,8 +75,7 @@ def cross_validate(solver: Solver, spec: FitSpec, folds: Folds, wanted: Wanted) 
     method = spec.method.among(solver.settings)
 
     def refit(fold: Fold) -> None:
-        alone = Problem(relearn(fold), problem.Y, problem.scale, Folds(folds.n_rows, [fold], []))
-        method.solver(alone, spec).cross_validate([fold], errors)
+        method.solver(problem.for_fold(fold, relearn(fold)), spec).cross_validate([fold], errors)
 
     solver.apart(refit, folds.folds)
     return errors

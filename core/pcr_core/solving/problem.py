@@ -39,6 +39,12 @@ class Problem:
     """X as preprocessing that learns from a fold's training rows makes it, if there is any."""
     condensed: Condensed | None = None
     progress: Progress = field(default_factory=Progress)
+    only_fold: Fold | None = None
+    """Set by `for_fold`."""
+
+    def for_fold(self, fold: Fold, X: Floats) -> "Problem":
+        """The problem on an X that was made for one fold, and will be solved for no other."""
+        return Problem(X, self.Y, self.scale, Folds(len(X), [fold], []), only_fold=fold)
 
     @property
     def whole(self) -> Fold:
@@ -101,11 +107,13 @@ class FoldMoments:
                 parts = []
             self._parts = parallel_map(partial(form.of, X, Y), parts, len(Y) * form.row_cost)
         self._first_rows = np.array([part[0] for part in parts], dtype=np.intp)
-        self.total = form.merge(self._parts) if self._parts else form.of(X, Y, np.arange(len(Y)))
+        self._widest = problem.only_fold or problem.whole
+        self.total = form.merge(self._parts) if self._parts else form.of(X, Y, self._widest.train)
+        """Over every row that the problem will be asked to learn from."""
 
-    @property
-    def keeps_parts(self) -> bool:
-        return bool(self._parts)
+    def must_subtract(self, fold: Fold) -> bool:
+        """Whether the fold's moments are not at hand, as the total or a merge of parts."""
+        return not (fold.is_whole or fold is self._widest or self._parts)
 
     def columns(self, moments: Moments) -> Columns:
         return Columns.of(moments, self._form, self._scale)
@@ -119,7 +127,7 @@ class FoldMoments:
         )
 
     def training(self, fold: Fold) -> Moments:
-        if fold.is_whole:
+        if fold.is_whole or fold is self._widest:
             return self.total
         if self._parts:
             places = fold.left_out.searchsorted(self._first_rows)

@@ -139,7 +139,7 @@ class LandmarkSolver(Solver):
 
     def components(self, fold: Fold, setting: int, count: int) -> Components:
         landmarks = self._landmarks(fold)
-        alone = Problem(self.problem.X, self.problem.Y, self.problem.scale, None)
+        alone = self.problem.for_fold(fold, self.problem.X)
         pool = _Pool(alone, self._space.view(fold), self._kernels[setting], landmarks, count)
         components, features = pool.solve(fold, landmarks, count)
         if fold.is_whole:
