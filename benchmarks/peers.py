@@ -18,8 +18,8 @@ from sklearn.pipeline import make_pipeline
 
 from benchmarks.preparation import Map, learn_preparation, smoothed
 from pcr_core import FitSpec
+from pcr_core.folds.schemes import make_folds
 from pcr_core.search.choice import needs_folds
-from pcr_core.search.folds import make_folds
 
 # Called with X, Y, k and the settings to try. X may be overwritten when `copy` is false. Each path
 # maps rows to predictions, as (rows, k + 1, targets).

@@ -1,9 +1,9 @@
 """Principal component regression: arrays and a `FitSpec` in, an immutable `Model` out."""
 
 from pcr_core.errors import DataError, OptionError, PcrError, UnknownFormatError
+from pcr_core.findings import Notice
 from pcr_core.fitting import fit
 from pcr_core.model.fitted import Model
-from pcr_core.notices import Notice
 from pcr_core.nsca.analysis import SimpleNsca, simple_nsca
 from pcr_core.planning import check_fit, estimate_cost
 from pcr_core.spec import FitSpec

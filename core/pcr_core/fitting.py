@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from pcr_core.data.inputs import TrainingData
 from pcr_core.data.preprocessing import LearnedStep, count_fixed_steps, preprocess
 from pcr_core.errors import DataError
+from pcr_core.folds import Folds
+from pcr_core.folds.schemes import make_folds
 from pcr_core.linalg.arrays import SMALLEST_SPREAD
 from pcr_core.linalg.threads import worker_threads
 from pcr_core.methods.base import Solver
@@ -19,7 +21,6 @@ from pcr_core.model.training import training_pass
 from pcr_core.notices.collect import collect_notices
 from pcr_core.progress import Progress, ProgressCallback
 from pcr_core.search.choice import Choice, needs_folds, search
-from pcr_core.search.folds import Folds, make_folds
 from pcr_core.search.validation import Validation
 from pcr_core.solving.problem import Problem
 from pcr_core.spec import FitSpec, MethodSpec

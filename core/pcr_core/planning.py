@@ -8,9 +8,9 @@ from pcr_core.cost import Cost, Workload
 from pcr_core.data.preprocessing import Impute, Msc
 from pcr_core.errors import OptionError
 from pcr_core.fitting import checked_problem, fit
+from pcr_core.folds.schemes import KFold
 from pcr_core.linalg.threads import single_threaded_blas
 from pcr_core.search.choice import needs_folds
-from pcr_core.search.folds import KFold
 from pcr_core.spec import FitSpec
 
 _QUICK_SECONDS = 1.0

@@ -6,6 +6,7 @@ from pydantic import Field, StrictBool, model_validator
 from typing_extensions import TypeAliasType
 
 from pcr_core.data.preprocessing import Impute, StepSpec
+from pcr_core.folds.schemes import CvSpec
 from pcr_core.methods.kernel import KernelMethod
 from pcr_core.methods.linear import LinearMethod
 from pcr_core.methods.pls import PlsMethod
@@ -13,8 +14,8 @@ from pcr_core.methods.ridge import RidgeMethod
 from pcr_core.methods.simple import SimpleMethod
 from pcr_core.methods.supervised import SupervisedMethod
 from pcr_core.options import Count, Options, conflicting
-from pcr_core.search.folds import CvSpec
-from pcr_core.search.selection import FIRST_LIMIT, SelectionSpec
+from pcr_core.selection import SelectionSpec
+from pcr_core.solving.wanted import FIRST_LIMIT
 
 MethodSpec = TypeAliasType(
     "MethodSpec",

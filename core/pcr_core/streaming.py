@@ -18,6 +18,8 @@ from pcr_core.cost import Cost
 from pcr_core.data.inputs import Targets, TrainingData, as_floats, check_values, checked_names
 from pcr_core.errors import DataError, OptionError
 from pcr_core.fitting import solve
+from pcr_core.folds import Folds
+from pcr_core.folds.schemes import Dealt, KFold
 from pcr_core.linalg.arrays import Floats, Indexes, seeded_sample
 from pcr_core.linalg.moments import Moments, Root
 from pcr_core.linalg.threads import parallel_map, threads_for, worker_threads
@@ -25,7 +27,6 @@ from pcr_core.model.fitted import Model
 from pcr_core.planning import estimate_cost
 from pcr_core.progress import Progress, ProgressCallback
 from pcr_core.search.choice import needs_folds
-from pcr_core.search.folds import Dealt, Folds, KFold
 from pcr_core.solving.problem import Condensed, Problem
 from pcr_core.spec import FitSpec
 

@@ -7,7 +7,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from pcr_core.search.folds import make_folds
+from pcr_core.folds.schemes import make_folds
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 

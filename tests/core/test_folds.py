@@ -3,7 +3,7 @@ import pytest
 from sklearn.model_selection import KFold
 
 from pcr_core import FitSpec, OptionError
-from pcr_core.search.folds import make_folds
+from pcr_core.folds.schemes import make_folds
 
 
 def split(n_rows, **cv):

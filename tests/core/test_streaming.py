@@ -85,7 +85,7 @@ def test_many_rows_leave_a_sample_and_exact_errors(options):
 
 
 def test_past_the_limit_of_a_shuffle_the_folds_still_match(monkeypatch):
-    monkeypatch.setattr("pcr_core.search.folds._MOST_SHUFFLED_ROWS", 10)
+    monkeypatch.setattr("pcr_core.folds.schemes._MOST_SHUFFLED_ROWS", 10)
     X, Y = oracle.latent_data(95, 4)
     assert_same_model(stream(X, Y, FitSpec()), fit(X, Y))
     folds = FitSpec(cv={"scheme": "kfold"}).cv.deal(np.arange(10_000), 10_000)

@@ -11,11 +11,11 @@ from functools import partial
 import numpy as np
 
 from pcr_core.axes.guard import PrincipalAxes
+from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import Floats, Indexes, reciprocal
 from pcr_core.linalg.lanczos import block_lanczos, ends_in_noise
 from pcr_core.linalg.moments import Marginal
 from pcr_core.linalg.threads import once, parallel_sum, shares
-from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import FoldMoments, Problem

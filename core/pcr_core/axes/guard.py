@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 
+from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import SPARE_VALUES
-from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components, Totals
 from pcr_core.solving.problem import Problem

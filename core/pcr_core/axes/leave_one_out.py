@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import Floats, Indexes, Mask, blocks
 from pcr_core.linalg.downdate import downdated_eigenpairs
 from pcr_core.linalg.threads import parallel_map
-from pcr_core.search.folds import Fold
-from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.solving.components import Components, cumulative_path
+from pcr_core.solving.held_out import HeldOutErrors
 from pcr_core.solving.problem import Problem
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from pcr_core.axes import principal_axes
 from pcr_core.axes.tall import TallAxes
 from pcr_core.axes.wide import dual_components
+from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import Indexes
 from pcr_core.linalg.shifted import add_columns, shifted_columns
 from pcr_core.linalg.threads import once
-from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import Problem

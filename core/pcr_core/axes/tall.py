@@ -7,6 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from pcr_core.axes.guard import GuardedAxes
+from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, reciprocal
 from pcr_core.linalg.eigen import (
     Dense,
@@ -17,7 +18,6 @@ from pcr_core.linalg.eigen import (
 )
 from pcr_core.linalg.moments import Marginal, Moments, Root, Scatter
 from pcr_core.linalg.threads import once
-from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components, Totals
 from pcr_core.solving.problem import FoldMoments, Problem

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 
 from pcr_core.axes.guard import GuardedAxes
+from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, reciprocal, rough_centre
 from pcr_core.linalg.eigen import singular_triplets
 from pcr_core.linalg.gram import CentredGram
 from pcr_core.linalg.moments import Marginal, Moments
 from pcr_core.linalg.shifted import ShiftedRows, combine_rows
 from pcr_core.linalg.threads import once
-from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import FoldMoments, Problem

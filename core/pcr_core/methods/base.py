@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from pydantic import Field, model_validator
 
 from pcr_core.cost import Cost, Workload
+from pcr_core.features import Features
+from pcr_core.features.columns import ColumnFeatures
+from pcr_core.findings import Details, Notice
+from pcr_core.folds import Fold
 from pcr_core.linalg.threads import parallel_each
-from pcr_core.model.details import Details
-from pcr_core.model.features import ColumnFeatures, Features
-from pcr_core.notices import Notice
 from pcr_core.options import Options, conflicting
-from pcr_core.search.folds import Fold
-from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components
+from pcr_core.solving.held_out import HeldOutErrors
 from pcr_core.solving.problem import Problem
 
 if TYPE_CHECKING:

@@ -9,15 +9,14 @@ from typing_extensions import TypeAliasType
 from pcr_core.axes import principal_axes
 from pcr_core.axes.leave_one_out import can_downdate, record_downdates
 from pcr_core.cost import Cost, Workload
+from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import column_squares, reciprocal
 from pcr_core.linalg.eigen import is_solved_densely
 from pcr_core.methods.base import Method, Solver
-from pcr_core.search.folds import Fold
-from pcr_core.search.held_out import HeldOutErrors
-from pcr_core.search.selection import FIRST_LIMIT
 from pcr_core.solving.components import Components
+from pcr_core.solving.held_out import HeldOutErrors
 from pcr_core.solving.problem import Problem
-from pcr_core.solving.wanted import Wanted
+from pcr_core.solving.wanted import FIRST_LIMIT, Wanted
 
 if TYPE_CHECKING:
     from pcr_core.spec import FitSpec

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from pcr_core.cost import Cost, Workload
+from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import Floats, Indexes, blocks, reciprocal
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs
 from pcr_core.linalg.threads import parallel_each, threads_for
 from pcr_core.methods.base import Method, Solver
-from pcr_core.search.folds import Fold
-from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.solving.components import Components
+from pcr_core.solving.held_out import HeldOutErrors
 from pcr_core.solving.problem import Problem
 from pcr_core.solving.stand_ins import StandIns, iteration_cost
 

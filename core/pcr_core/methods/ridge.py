@@ -10,13 +10,13 @@ from pydantic import Field
 from pcr_core.axes import principal_axes
 from pcr_core.axes.leave_one_out import can_downdate
 from pcr_core.cost import Cost, Workload
+from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import Floats, Indexes, Mask, blocks
 from pcr_core.linalg.threads import once
 from pcr_core.methods.base import Method, Solver, optional_setting
 from pcr_core.options import NUMERIC
-from pcr_core.search.folds import Fold
-from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.solving.components import Components
+from pcr_core.solving.held_out import HeldOutErrors
 from pcr_core.solving.problem import Problem
 from pcr_core.solving.wanted import Wanted
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from pcr_core.cost import Cost, Workload
+from pcr_core.findings import Details, Groups
+from pcr_core.folds import Fold
 from pcr_core.linalg.contrasts import cumulative_optimality, simple_components
 from pcr_core.methods.base import Method, Solver
-from pcr_core.model.details import Details, Groups
-from pcr_core.search.folds import Fold
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import Problem
 from pcr_core.solving.stand_ins import StandIns, iteration_cost

@@ -15,17 +15,17 @@ from pcr_core.axes import principal_axes
 from pcr_core.axes.nested import NestedAxes
 from pcr_core.cost import Cost, Workload
 from pcr_core.errors import OptionError, counted
+from pcr_core.features.columns import ColumnFeatures
+from pcr_core.findings import Details
+from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, descending_order, reciprocal
 from pcr_core.linalg.moments import Marginal
 from pcr_core.methods.base import Method, Solver, optional_setting
 from pcr_core.methods.linear import axes_reach
-from pcr_core.model.details import Details
-from pcr_core.model.features import ColumnFeatures
 from pcr_core.options import Count
-from pcr_core.search.folds import Fold
-from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components
+from pcr_core.solving.held_out import HeldOutErrors
 from pcr_core.solving.problem import FoldMoments, Problem
 from pcr_core.solving.wanted import Wanted
 

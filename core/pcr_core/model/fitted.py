@@ -12,13 +12,12 @@ from numpy.typing import ArrayLike
 from pcr_core.data.inputs import Targets, column_names
 from pcr_core.data.matching import match_targets
 from pcr_core.errors import OptionError
+from pcr_core.features.columns import ColumnFeatures
+from pcr_core.findings import Details, Notice
 from pcr_core.linalg.arrays import Floats, Indexes
 from pcr_core.model import state
-from pcr_core.model.details import Details
-from pcr_core.model.features import ColumnFeatures
 from pcr_core.model.projection import Names, Projection
 from pcr_core.model.training import TrainingRows
-from pcr_core.notices import Notice
 from pcr_core.solving.components import reported_loadings
 from pcr_core.spec import FitSpec, MethodSpec
 from pcr_core.trust.accuracy import Accuracy

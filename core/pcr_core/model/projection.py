@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from pcr_core.data.inputs import as_matrix, check_values, column_names, default_names
 from pcr_core.data.matching import match_columns
 from pcr_core.data.preprocessing import Impute, LearnedStep
+from pcr_core.features import Features
 from pcr_core.linalg.arrays import Floats, Indexes, blocks
-from pcr_core.model.features import Features
 
 Names = Sequence[str] | None
 

@@ -1,32 +1,26 @@
 """The last pass over the training rows, which scores them and measures the fit."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
+from pcr_core.features import Features
 from pcr_core.linalg.arrays import (
     Floats,
     Indexes,
-    blocks,
     column_squares,
     row_squares,
     seeded_sample,
     take_rows,
     weighted_row_squares,
 )
-from pcr_core.linalg.threads import parallel_map, shares
-from pcr_core.model.features import Features
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import Problem
+from pcr_core.solving.residuals import CANCELLED, map_scoring, residual_squares
 from pcr_core.trust.distances import hotelling_t2, q_limit_of
 
 _KEPT_VALUES = 2_000_000  # 16 MB; past it, a model would mostly be a copy of its data
 _LEAST_KEPT_ROWS = 10_000
-_CANCELLED = 1e-4  # a difference below this share of its terms is measured directly
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -68,20 +62,6 @@ def training_pass(problem: Problem, features: Features, components: Components) 
     )
 
 
-def residual_squares(problem: Problem, components: Components) -> Floats:
-    """By subtraction, unless the fit is so close that only the residuals themselves will do."""
-    total = problem.n_samples * problem.target_variance
-    squares: Floats = total - components.explained_squares().sum(axis=0)
-    if (squares > _CANCELLED * total).all():
-        return squares
-
-    def measure(cut: slice) -> Floats:
-        fitted = components.scores(np.arange(cut.start, cut.stop)) @ components.effects
-        return problem.weights[cut] @ np.square(problem.Y[cut] - components.target_mean - fitted)
-
-    return np.add.reduce(_map_blocks(measure, len(problem.X), components), out=squares)
-
-
 def _decompose(
     problem: Problem, features: Features, components: Components, rows: Indexes
 ) -> tuple[Floats, Floats]:
@@ -94,7 +74,7 @@ def _decompose(
         q = squares - row_squares(scores)
         if len(components) == problem.n_samples - 1:  # that many pass through every row
             return scores, np.zeros(len(rows))
-        unknown = np.flatnonzero(~(q > _CANCELLED * squares))
+        unknown = np.flatnonzero(~(q > CANCELLED * squares))
 
     def fill(cut: slice) -> None:
         slots = unknown[cut]
@@ -106,17 +86,5 @@ def _decompose(
         )
         problem.progress.advance(len(slots))
 
-    _map_blocks(fill, len(unknown), components)
+    map_scoring(fill, len(unknown), components)
     return scores, q
-
-
-def _map_blocks(
-    function: Callable[[slice], Result], n_rows: int, components: Components
-) -> list[Result]:
-    width, count = components.directions.shape
-    cuts = list(blocks(n_rows, width, at_least=count))
-    runs = parallel_map(
-        lambda share: [function(cut) for cut in cuts[share]],
-        shares(len(cuts), n_rows * width * (2 * count + 50)),
-    )
-    return [result for run in runs for result in run]

@@ -6,11 +6,12 @@ import numpy as np
 
 from pcr_core.data.inputs import TrainingData
 from pcr_core.errors import counted, quote, quote_some
+from pcr_core.findings import Notice
+from pcr_core.folds import Folds
+from pcr_core.folds.schemes import Forward
 from pcr_core.methods.base import Solver
-from pcr_core.notices import Notice
 from pcr_core.notices.rows import neighbour_likeness, straddling_repeats
 from pcr_core.search.choice import Choice
-from pcr_core.search.folds import Folds, Forward
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.problem import Problem
 from pcr_core.spec import FitSpec

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pcr_core.findings import Finding, Groups
 from pcr_core.linalg.arrays import EPSILON, Floats, column_squares
 from pcr_core.linalg.contrasts import TIE, cumulative_optimality, simple_components
 from pcr_core.linalg.threads import single_threaded_blas
-from pcr_core.model.details import Finding, Groups
 from pcr_core.nsca.contingency import ContingencyTable
 
 _NO_ASSOCIATION = (

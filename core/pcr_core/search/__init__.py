@@ -1,1 +1,1 @@
-"""Folds, held-out errors, and the rules that choose a setting and a number of components."""
+"""Run a solver over the folds, and choose a setting and a number of components."""

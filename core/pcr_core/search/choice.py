@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 
 from pcr_core.errors import OptionError
+from pcr_core.folds import Folds
 from pcr_core.linalg.arrays import Indexes
 from pcr_core.methods.base import Solver
-from pcr_core.search.folds import Folds
-from pcr_core.search.held_out import affordable_steps
-from pcr_core.search.selection import FIRST_LIMIT, CvMin, ErrorRule, SpectrumRule
 from pcr_core.search.validation import Validation, cross_validate
+from pcr_core.selection import CvMin, ErrorRule, SpectrumRule
 from pcr_core.solving.components import Components
-from pcr_core.solving.wanted import Wanted
+from pcr_core.solving.held_out import affordable_steps
+from pcr_core.solving.wanted import FIRST_LIMIT, Wanted
 from pcr_core.spec import FitSpec
 
 _CLEAR_GAIN = 0.85  # a squared error this much lower is not the luck of the folds

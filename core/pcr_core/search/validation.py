@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from pcr_core.folds import Fold, Folds
 from pcr_core.linalg.arrays import Floats, Indexes
 from pcr_core.methods.base import Solver
-from pcr_core.search.folds import Fold, Folds
-from pcr_core.search.held_out import Curves, HeldOutErrors
-from pcr_core.search.selection import first_lowest
+from pcr_core.selection import first_lowest
+from pcr_core.solving.held_out import Curves, HeldOutErrors
 from pcr_core.solving.wanted import Wanted
 from pcr_core.spec import FitSpec
 from pcr_core.trust.intervals import HeldOutRows

@@ -1,1 +1,1 @@
-"""What every solver works with: the problem, its columns, and components as the result."""
+"""What every solver works with: a problem in; components and their held-out errors out."""

@@ -6,11 +6,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from pcr_core.folds import Fold, Folds
 from pcr_core.linalg.arrays import SPARE_VALUES, Floats, Indexes, RowSource
 from pcr_core.linalg.moments import Form, Moments
 from pcr_core.linalg.threads import parallel_map
 from pcr_core.progress import Progress
-from pcr_core.search.folds import Fold, Folds
 from pcr_core.solving.columns import Columns
 
 _MOST_PARTS = 64  # merging them takes time that grows with the square of their number

@@ -10,10 +10,10 @@ from functools import partial
 import numpy as np
 
 from pcr_core.cost import Cost, Workload
+from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, column_squares, rough_centre
 from pcr_core.linalg.moments import Marginal, Root
 from pcr_core.linalg.shifted import ShiftedRows
-from pcr_core.search.folds import Fold
 from pcr_core.solving.columns import Columns
 from pcr_core.solving.components import Components
 from pcr_core.solving.problem import FoldMoments, Problem

@@ -4,6 +4,9 @@ from dataclasses import dataclass, replace
 
 from pcr_core.solving.components import Components
 
+FIRST_LIMIT = 20
+"""Where a search for the number of components stops before it considers going further."""
+
 # A matrix of products carries errors of ε times its norm. An eigenvalue this far above its norm's
 # rounding still has nine digits.
 _CLEAR_OF_ROUNDING = 1e-7

@@ -4,9 +4,9 @@ from typing import Self
 
 import numpy as np
 
+from pcr_core.findings import Finding
 from pcr_core.linalg.arrays import SMALLEST_SPREAD, Floats
 from pcr_core.linalg.moments import varies
-from pcr_core.model.details import Finding
 
 
 class Accuracy(Finding):

@@ -8,8 +8,8 @@ from pydantic import Field
 from typing_extensions import TypeAliasType
 
 from pcr_core import Accuracy, Model
+from pcr_core.findings import Details
 from pcr_core.linalg.arrays import Floats
-from pcr_core.model.details import Details
 from pcr_core.model.fitted import Candidate
 from pcr_core.spec import MethodSpec
 from pcr_service.records.base import DamagedIds, NextCursor, Record

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from pcr_core import Model
+from pcr_core.features.columns import ColumnFeatures
 from pcr_core.linalg.arrays import Floats
-from pcr_core.model.features import ColumnFeatures
 from pcr_service.report.canvas import BLUE, GREEN, GREY, ORANGE, Caption, draw_legend, name_points
 from pcr_service.report.component_plots import component_name
 from pcr_service.report.text import listing, plot_label

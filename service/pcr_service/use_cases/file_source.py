@@ -9,9 +9,9 @@ import pcr_core
 from pcr_core import FitSpec
 from pcr_core.cost import Cost
 from pcr_core.errors import quote_some
+from pcr_core.folds.schemes import Grouped
 from pcr_core.planning import check_n_components
 from pcr_core.progress import ProgressCallback
-from pcr_core.search.folds import Grouped
 from pcr_core.streaming import (
     SAMPLED_ROWS,
     Runner,

@@ -15,9 +15,9 @@ import pyarrow as pa
 import pcr_core
 from pcr_core import FitSpec, Model
 from pcr_core.cost import Cost
+from pcr_core.folds.schemes import Custom, Grouped
 from pcr_core.linalg.arrays import Floats
 from pcr_core.progress import ProgressCallback
-from pcr_core.search.folds import Custom, Grouped
 from pcr_service.errors import TableError
 from pcr_service.records.models import Encoding, Notice
 from pcr_service.settings import Settings

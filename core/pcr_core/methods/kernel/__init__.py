@@ -8,6 +8,7 @@ from typing_extensions import TypeAliasType
 
 from pcr_core.cost import Cost, Workload
 from pcr_core.errors import DataError
+from pcr_core.features.kernels import Kernel
 from pcr_core.linalg.arrays import seeded_sample
 from pcr_core.methods.base import Method, Solver, optional_setting
 from pcr_core.methods.kernel.exact import ExactKernelSolver
@@ -15,7 +16,6 @@ from pcr_core.methods.kernel.landmarks import LandmarkSolver
 from pcr_core.methods.kernel.precomputed import PrecomputedSolver
 from pcr_core.methods.kernel.space import InputSpace
 from pcr_core.methods.linear import LinearMethod, VarianceOrder
-from pcr_core.model.kernels import Kernel
 from pcr_core.options import NUMERIC, conflicting
 from pcr_core.solving.problem import Problem
 

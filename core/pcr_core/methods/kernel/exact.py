@@ -5,16 +5,15 @@ from functools import cache
 
 import numpy as np
 
+from pcr_core.features.kernels import Kernel, KernelFeatures
+from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import Floats, blocks
 from pcr_core.linalg.threads import parallel_map, parallel_sum, shares
 from pcr_core.methods.base import Method, Solver
 from pcr_core.methods.kernel.matrix import cross_validate_matrix, kernel_components, kernel_reach
 from pcr_core.methods.kernel.space import InputSpace, View
-from pcr_core.model.features import KernelFeatures
-from pcr_core.model.kernels import Kernel
-from pcr_core.search.folds import Fold
-from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.solving.components import Components
+from pcr_core.solving.held_out import HeldOutErrors
 
 
 class KernelMatrices:

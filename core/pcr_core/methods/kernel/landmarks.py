@@ -13,18 +13,17 @@ from functools import cached_property
 import numpy as np
 
 from pcr_core.errors import OptionError
+from pcr_core.features.kernels import Kernel, KernelFeatures
+from pcr_core.findings import Notice
+from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes, blocks, reciprocal
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs
 from pcr_core.linalg.moments import Scatter
 from pcr_core.linalg.threads import parallel_map
 from pcr_core.methods.base import Method, Solver
 from pcr_core.methods.kernel.space import InputSpace, View
-from pcr_core.model.features import KernelFeatures
-from pcr_core.model.kernels import Kernel
-from pcr_core.notices import Notice
-from pcr_core.search.folds import Fold
-from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.solving.components import Components
+from pcr_core.solving.held_out import HeldOutErrors
 from pcr_core.solving.problem import FoldMoments, Problem
 
 _DEPENDENT = 1e-12  # of W's largest eigenvalue: below it, a landmark adds nothing but rounding

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from pcr_core.axes.leave_one_out import can_downdate, record_downdates
 from pcr_core.axes.wide import dual_components
+from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import Floats
 from pcr_core.linalg.eigen import is_solved_densely
 from pcr_core.linalg.threads import parallel_each
-from pcr_core.search.folds import Fold
-from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.solving.components import Components
+from pcr_core.solving.held_out import HeldOutErrors
 from pcr_core.solving.problem import Problem
 
 _ROUNDING = 1e-13

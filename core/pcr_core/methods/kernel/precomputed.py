@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pcr_core.errors import DataError
+from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import Floats
 from pcr_core.linalg.eigen import Dense, leading_eigenpairs
 from pcr_core.linalg.gram import CentredGram
@@ -13,9 +14,8 @@ from pcr_core.linalg.lapack import is_positive_definite
 from pcr_core.linalg.moments import Marginal
 from pcr_core.methods.base import Method, Solver
 from pcr_core.methods.kernel.matrix import cross_validate_matrix, kernel_components, kernel_reach
-from pcr_core.search.folds import Fold
-from pcr_core.search.held_out import HeldOutErrors
 from pcr_core.solving.components import Components
+from pcr_core.solving.held_out import HeldOutErrors
 from pcr_core.solving.problem import FoldMoments, Problem
 
 _LAST_DIGIT = 1e-4  # of the largest value, in a matrix that was printed with five digits

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pcr_core.features.kernels import Kernel, KernelFeatures
+from pcr_core.folds import Fold
 from pcr_core.linalg.arrays import Floats, Indexes, rough_centre
 from pcr_core.linalg.moments import Marginal
-from pcr_core.model.features import KernelFeatures
-from pcr_core.model.kernels import Kernel
-from pcr_core.search.folds import Fold
 from pcr_core.solving.problem import FoldMoments, Problem
 
 

@@ -1,7 +1,7 @@
-"""Kernel functions, with scikit-learn's formulas, in two steps so that gammas share the first."""
+"""Kernel functions, and the features that they make of a row."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from pcr_core.linalg.arrays import LARGEST_VALUE, Floats, row_squares
 
 @dataclass(frozen=True)
 class Kernel:
+    """By scikit-learn's formulas, in two steps so that gammas can share the first."""
+
     name: Literal["rbf", "laplacian", "poly"]
     gamma: float
     degree: int = 1
@@ -58,3 +60,44 @@ class Kernel:
         for _ in range(self.degree - 1):  # several times faster than np.power
             out *= base
         return out
+
+
+@dataclass(frozen=True)
+class KernelFeatures:
+    """A row's kernel values with some training rows, less their mean over the training rows."""
+
+    least_block: ClassVar[int] = 64
+    """Each block of rows reads all the references again."""
+
+    kernel: Kernel
+    origin: Floats
+    divisor: Floats
+    references: Floats
+    """Training rows or landmarks, already less the origin and over the divisor."""
+    means: Floats
+    mean_weights: Floats
+    """The mix of the references that is the training rows' mean, in the kernel's feature space."""
+    used: None = None
+
+    @property
+    def cost_per_row(self) -> int:
+        return 4 * self.references.size + 200 * len(self.references)
+
+    def project(self, X: Floats, weights: Floats) -> Floats:
+        return self._centred_values((X - self.origin) / self.divisor) @ weights
+
+    def decompose(
+        self, X: Floats, directions: Floats, patterns: Floats | None
+    ) -> tuple[Floats, Floats]:
+        """Each row's scores, and its squared distance from their span, in feature space."""
+        points = (X - self.origin) / self.divisor
+        values, with_itself = self._centred_values(points), self.kernel.with_itself(points)
+        scores, mean_square = values @ directions, self.means @ self.mean_weights
+        q = with_itself - mean_square - 2 * values @ self.mean_weights - row_squares(scores)
+        q[q <= 1e-13 * (with_itself + mean_square)] = 0
+        return scores, q
+
+    def _centred_values(self, points: Floats) -> Floats:
+        values = self.kernel.between(points, self.references)
+        values -= self.means
+        return values

@@ -1,6 +1,7 @@
-"""What a method finds out beside its predictions."""
+"""What a fit finds out beside its predictions."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import compress
 from typing import Self
 
@@ -10,6 +11,14 @@ from typing_extensions import TypeAliasType
 from pcr_core.linalg.arrays import Floats
 
 FeatureScores = TypeAliasType("FeatureScores", dict[str, tuple[float, ...]])
+
+
+@dataclass(frozen=True)
+class Notice:
+    """What a careful analyst would point out. The code is stable; the wording is not."""
+
+    code: str
+    message: str
 
 
 class Finding(BaseModel):

@@ -10,14 +10,14 @@ from typing_extensions import TypeAliasType
 
 from pcr_core.errors import OptionError
 from pcr_core.linalg.arrays import EPSILON, Floats, Indexes
-from pcr_core.model.training import residual_squares
 from pcr_core.options import NUMERIC, Options
-from pcr_core.search.held_out import Curves
 from pcr_core.solving.components import Components
+from pcr_core.solving.held_out import Curves
 from pcr_core.solving.problem import Problem
+from pcr_core.solving.residuals import residual_squares
+from pcr_core.solving.wanted import FIRST_LIMIT
 
-FIRST_LIMIT = 20
-"""Where a search for the number of components stops before it considers going further."""
+_TIED_LOSS = 1e-22  # an error of 1e-11 standard deviations is an exact fit
 
 
 class Rule(Options):
@@ -122,8 +122,6 @@ SelectionSpec = TypeAliasType(
     "SelectionSpec",
     Annotated[CvMin | CvOneSigma | Variance | Park | MallowsCp, Field(discriminator="rule")],
 )
-
-_TIED_LOSS = 1e-22  # an error of 1e-11 standard deviations is an exact fit
 
 
 def first_lowest(loss: Floats) -> Indexes:

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from pcr_core.folds import Fold, Folds
 from pcr_core.linalg.arrays import Floats, Indexes, blocks, seeded_sample
-from pcr_core.search.folds import Fold, Folds
 from pcr_core.solving.components import Components, Totals
 from pcr_core.solving.problem import Problem
 from pcr_core.solving.wanted import Wanted

@@ -1,4 +1,4 @@
-"""The part of a model that turns a new row into the features that its directions apply to."""
+"""The features of a linear model."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +7,6 @@ from typing import ClassVar, Self
 import numpy as np
 
 from pcr_core.linalg.arrays import Floats, Indexes, row_squares
-from pcr_core.model.kernels import Kernel
 from pcr_core.solving.columns import Columns
 
 _CANCELLED = 1e-5  # a difference of squares below this share of them is better found directly
@@ -80,47 +79,3 @@ class ColumnFeatures:
     @cached_property
     def _is_scaled(self) -> bool:
         return bool((self.divisor != 1).any())
-
-
-@dataclass(frozen=True)
-class KernelFeatures:
-    """A row's kernel values with some training rows, less their mean over the training rows."""
-
-    least_block: ClassVar[int] = 64
-    """Each block of rows reads all the references again."""
-
-    kernel: Kernel
-    origin: Floats
-    divisor: Floats
-    references: Floats
-    """Training rows or landmarks, already less the origin and over the divisor."""
-    means: Floats
-    mean_weights: Floats
-    """The mix of the references that is the training rows' mean, in the kernel's feature space."""
-    used: None = None
-
-    @property
-    def cost_per_row(self) -> int:
-        return 4 * self.references.size + 200 * len(self.references)
-
-    def project(self, X: Floats, weights: Floats) -> Floats:
-        return self._centred_values((X - self.origin) / self.divisor) @ weights
-
-    def decompose(
-        self, X: Floats, directions: Floats, patterns: Floats | None
-    ) -> tuple[Floats, Floats]:
-        """Each row's scores, and its squared distance from their span, in feature space."""
-        points = (X - self.origin) / self.divisor
-        values, with_itself = self._centred_values(points), self.kernel.with_itself(points)
-        scores, mean_square = values @ directions, self.means @ self.mean_weights
-        q = with_itself - mean_square - 2 * values @ self.mean_weights - row_squares(scores)
-        q[q <= 1e-13 * (with_itself + mean_square)] = 0
-        return scores, q
-
-    def _centred_values(self, points: Floats) -> Floats:
-        values = self.kernel.between(points, self.references)
-        values -= self.means
-        return values
-
-
-Features = ColumnFeatures | KernelFeatures
