@@ -1,5 +1,6 @@
 """Turns a function that draws on Matplotlib axes into inline SVG, in the report's style."""
 
+import gc
 import io
 import re
 import threading
@@ -84,8 +85,14 @@ Plot = Callable[[Axes], Caption]
 def chart_row(plots: Sequence[Plot]) -> list[Chart]:
     """Charts that share the width of the page."""
     width = (_PAGE_WIDTH + _GAP) / len(plots) - _GAP
+    charts = []
     with _DRAWING, matplotlib.style.context(_STYLE, after_reset=True):
-        return [_chart(plot, width) for plot in plots]
+        for plot in plots:
+            charts.append(_chart(plot, width))
+            # A figure is thousands of objects in cycles. Left to age, they bring on a full
+            # collection, which stalls every other request for 50 ms.
+            gc.collect(generation=1)
+    return charts
 
 
 def draw_points(axes: Axes, x: Floats, y: Floats, most: int, **style: Any) -> None:
