@@ -4,6 +4,7 @@ import json
 import signal
 import socket
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -207,6 +208,25 @@ def test_the_queue_is_bounded_and_light_fits_pass_it(serve, start_endless, ended
 
     client.delete(f"/jobs/{running}")
     assert ended(client, waiting)["status"] == "succeeded"
+
+
+def test_light_fits_hold_no_rows_of_their_dataset_while_they_wait(serve, hold, ended):
+    client, table = serve(max_concurrent_fits=1), np.random.default_rng(0).normal(size=(5000, 50))
+    lines = [[f"x{column}" for column in range(50)], *table.round(3).tolist()]
+    upload = client.post("/datasets", content="\n".join(",".join(map(str, row)) for row in lines))
+    body = {"dataset": {"id": upload.json()["dataset_id"], "targets": ["x0"]}, "n_components": 2}
+    reached, released = hold(pcr_core, "fit")
+    submit(client, body)
+    reached.wait()
+
+    tracemalloc.start()
+    waiting = [submit(client, body) for _ in range(10)]
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    released.set()
+
+    assert held < 3 * table.nbytes
+    assert {ended(client, job_id)["status"] for job_id in waiting} == {"succeeded"}
 
 
 def test_another_replica_cancels_a_job(serve, start_endless, eventually):

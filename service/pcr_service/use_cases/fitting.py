@@ -47,7 +47,8 @@ class QueuedFit:
 
     order: Order
     ticket: Ticket
-    light_plan: Plan | None
+    plan: Plan | None
+    """Only for a light fit that starts at once. A plan holds rows, so any other makes it again."""
 
 
 class Fitter:
@@ -74,13 +75,11 @@ class Fitter:
     async def enqueue(self, order: Order) -> QueuedFit:
         """Raise now for whatever can be known to be wrong without fitting."""
         source = order.source
-        plan = await to_thread.run_sync(
-            partial(source.plan, order.spec, self._store, self._settings),
-            limiter=None if isinstance(source, Arrays) else self._table_slots,
-        )
+        limiter = None if isinstance(source, Arrays) else self._table_slots
+        plan = await to_thread.run_sync(self._plan, order, limiter=limiter)
         if self._is_light(plan):
-            demand = Demand(False, plan.cost.bytes, source.nbytes)
-            return QueuedFit(order, self._queue.join(demand), plan)
+            ticket = self._queue.join(Demand(False, plan.cost.bytes, source.nbytes))
+            return QueuedFit(order, ticket, plan if ticket.admitted.is_set() else None)
         # The server keeps its copy of the source while the process works on another.
         needed = plan.cost.bytes + source.nbytes + _PROCESS_BYTES
         if needed > self._budget.bytes:
@@ -110,11 +109,16 @@ class Fitter:
     def save(self, fitted: Fitted, summary: ModelSummary) -> None:
         self._store.models.save(fitted.model, summary, fitted.table_facts)
 
+    def _plan(self, order: Order) -> Plan:
+        return order.source.plan(order.spec, self._store, self._settings)
+
     def _start(self, fit: QueuedFit, progress: ProgressCallback) -> Awaitable[Fitted]:
-        if fit.light_plan:
-            return _run_in_thread(fit.light_plan.run, progress)
-        work = partial(_plan_and_run, fit.order, self._settings)
-        return run_in_process(work, progress, threads=fit.ticket.threads)
+        if fit.ticket.demand.is_heavy:
+            work = partial(_plan_and_run, fit.order, self._settings)
+            return run_in_process(work, progress, threads=fit.ticket.threads)
+        return _run_in_thread(
+            lambda report: (fit.plan or self._plan(fit.order)).run(report), progress
+        )
 
     def _is_light(self, plan: Plan) -> bool:
         # Light fits are not counted against the memory budget, so each must be a small part of it.
