@@ -125,8 +125,8 @@ class ModelSummary(Details, _ModelFacts):
         model_id: str,
         created_at: datetime,
         labels: dict[str, str],
-        dataset_id: str | None = None,
-        table_notices: Sequence[Notice] = (),
+        dataset_id: str | None,
+        table_notices: Sequence[Notice],
     ) -> Self:
         return cls(
             model_id=model_id,
@@ -181,10 +181,6 @@ class Encoding(Record):
     factors: dict[str, list[str]] = Field(default_factory=dict)
     """The levels of each column that was one-hot encoded."""
     label_column: str | None = None
-
-
-class RowLabels(Record):
-    labels: list[str]
 
 
 class ModelPage(Record):

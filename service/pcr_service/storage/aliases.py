@@ -6,11 +6,8 @@ A capital in a name is stored as `!` and the small letter, for file systems that
 """
 
 import re
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
-
-from pydantic import ValidationError
 
 from pcr_core.errors import quote, quote_some
 from pcr_service.errors import (
@@ -26,7 +23,7 @@ from pcr_service.storage.blobs import Blobs
 from pcr_service.storage.claims import Claims
 from pcr_service.storage.listing import read_each
 from pcr_service.storage.models import ModelStore
-from pcr_service.storage.signing import Signer
+from pcr_service.storage.signing import Signer, as_damage
 
 
 class AliasStore:
@@ -42,11 +39,8 @@ class AliasStore:
         signed = self._blobs.get(_key(name)) if is_alias_name(name) else None
         if signed is None:
             raise AliasNotFoundError(name)
-        with suppress(ValidationError):
-            return Alias.model_validate_json(self._signer.verify(_key(name), signed) or b"")
-        raise AliasDamagedError(
-            name, f"{_key(name)} was altered, or signed with a key that this service does not have"
-        )
+        with as_damage(AliasDamagedError, name):
+            return Alias.model_validate_json(self._signer.verify(_key(name), signed))
 
     def all(self) -> AliasList:
         keys = self._blobs.keys("aliases")

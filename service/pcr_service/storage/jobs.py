@@ -11,12 +11,11 @@ import re
 from collections.abc import Set
 from typing import TypeVar
 
-from pydantic import ValidationError
-
 from pcr_service.errors import JobDamagedError, JobNotFoundError
 from pcr_service.records.base import Record
 from pcr_service.records.jobs import JobState, KeyUse, Outcome
 from pcr_service.storage.shelf import Shelf
+from pcr_service.storage.signing import as_damage
 
 R = TypeVar("R", bound=Record)
 
@@ -83,8 +82,5 @@ class JobStore(Shelf):
         key = file.format(name)
         if (signed := self._blobs.get(key)) is None:
             return None
-        try:
-            return record.model_validate_json(self._signer.verify(key, signed) or b"")
-        except ValidationError as error:
-            cause = f"{key} was altered, or stored by a newer version or with another key"
-            raise self.damaged(name, cause) from error
+        with as_damage(self.damaged, name):
+            return record.model_validate_json(self._signer.verify(key, signed))

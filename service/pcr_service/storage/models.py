@@ -14,10 +14,11 @@ import io
 
 import joblib
 import pyarrow as pa
+from pydantic_core import from_json
 
 from pcr_core import Model
 from pcr_service.errors import ModelDamagedError, ModelNotFoundError
-from pcr_service.records.models import Encoding, ModelEntry, ModelSummary, RowLabels
+from pcr_service.records.models import Encoding, ModelEntry, ModelSummary
 from pcr_service.storage.shelf import Shelf
 from pcr_service.tables.text import to_json
 
@@ -25,6 +26,8 @@ _STATE = "models/{}.joblib"
 _SUMMARY = "summaries/{}.jsonl"
 _ENCODING = "encodings/{}.jsonl"
 _ROW_LABELS = "row-labels/{}.jsonl"
+# That file is no `Record`: millions of labels, as Python's strings, would stall other requests.
+_LABELS_FIELD = "labels"
 
 
 class ModelStore(Shelf):
@@ -34,10 +37,7 @@ class ModelStore(Shelf):
     damaged = ModelDamagedError
 
     def save(
-        self,
-        model: Model,
-        summary: ModelSummary,
-        table_facts: tuple[Encoding, pa.Array] | None = None,
+        self, model: Model, summary: ModelSummary, table_facts: tuple[Encoding, pa.Array] | None
     ) -> None:
         model_id, state = summary.model_id, io.BytesIO()
         joblib.dump(model.to_state(), state)
@@ -46,7 +46,8 @@ class ModelStore(Shelf):
             if table_facts:
                 encoding, row_labels = table_facts
                 self._write_record(_ENCODING, model_id, encoding)
-                self._write_signed(_ROW_LABELS, model_id, b'{"labels":%b}' % to_json(row_labels))
+                labels = b'{"%b":%b}' % (_LABELS_FIELD.encode(), to_json(row_labels))
+                self._write_signed(_ROW_LABELS, model_id, labels)
             self._write_record(_SUMMARY, model_id, summary)
 
     def load(self, model_id: str) -> Model:
@@ -70,7 +71,8 @@ class ModelStore(Shelf):
         """
         if not self._has_table_facts(model_id):
             return None
-        return self._read_record(RowLabels, _ROW_LABELS, model_id).labels
+        labels: list[str] = from_json(self._read_signed(_ROW_LABELS, model_id))[_LABELS_FIELD]
+        return labels
 
     def _has_table_facts(self, model_id: str) -> bool:
         """A dataset's model must have them, so that losing them shows as damage."""

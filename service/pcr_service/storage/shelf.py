@@ -8,14 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import ClassVar, TypeVar
 
-from pydantic import ValidationError
-
 from pcr_service.errors import DamagedError, StoreUnavailableError, UnknownIdError
 from pcr_service.records.base import Record
 from pcr_service.records.ids import is_id
 from pcr_service.storage.blobs import Blobs
 from pcr_service.storage.claims import Claims
-from pcr_service.storage.signing import Signer
+from pcr_service.storage.signing import Signer, as_damage
 
 R = TypeVar("R", bound=Record)
 
@@ -42,9 +40,12 @@ class Shelf:
         """Every item's id, newest first."""
         return self.ids_in(self._blobs)
 
+    def has(self, item_id: str) -> bool:
+        """Text that is no id never becomes part of a path."""
+        return is_id(item_id) and self._blobs.exists(self.entry_file.format(item_id))
+
     def require(self, item_id: str) -> None:
-        """Raise unless the item exists. Text that is no id never becomes part of a path."""
-        if not (is_id(item_id) and self._blobs.exists(self.entry_file.format(item_id))):
+        if not self.has(item_id):
             raise self.not_found(item_id)
 
     def delete(self, item_id: str) -> None:
@@ -56,10 +57,6 @@ class Shelf:
         """Remove whatever there is of an item, for a caller that holds a claim on it."""
         for file in (self.entry_file, *self.other_files):
             self._blobs.delete(file.format(item_id))
-
-    def remove_if_unlisted(self, item_id: str) -> None:
-        if not self._blobs.exists(self.entry_file.format(item_id)):
-            self.remove(item_id)
 
     @contextmanager
     def _saving(self, item_id: str, entry: Record) -> Iterator[None]:
@@ -93,17 +90,9 @@ class Shelf:
         return data
 
     def _read_signed(self, file: str, item_id: str) -> bytes:
-        key = file.format(item_id)
-        payload = self._signer.verify(key, self._read(file, item_id))
-        if payload is None:
-            raise self.damaged(
-                item_id, f"{key} was altered, or signed with a key that this service does not have"
-            )
-        return payload
+        with as_damage(self.damaged, item_id):
+            return self._signer.verify(file.format(item_id), self._read(file, item_id))
 
     def _read_record(self, record: type[R], file: str, item_id: str) -> R:
-        try:
+        with as_damage(self.damaged, item_id):
             return record.model_validate_json(self._read_signed(file, item_id))
-        except ValidationError as error:
-            cause = "it was stored by a newer version of pcr-service"
-            raise self.damaged(item_id, cause) from error

@@ -9,14 +9,21 @@ import hmac
 import os
 import secrets
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pydantic import ValidationError
+
+from pcr_service.errors import DamagedError
 from pcr_service.storage.folder import sync
 
 _TRAILER = b'\n{"hmac_sha256":"%s"}\n'
 _TRAILER_BYTES = len(_TRAILER % (b"0" * 64))
+
+
+class SignatureError(Exception):
+    """None of our keys signed this file under its name."""
 
 
 class Signer:
@@ -28,12 +35,24 @@ class Signer:
     def sign(self, name: str, payload: bytes) -> bytes:
         return payload + _trailer(self._keys[0], name, payload)
 
-    def verify(self, name: str, signed: bytes) -> bytes | None:
-        """The payload, or None unless one of our keys signed it under this name."""
+    def verify(self, name: str, signed: bytes) -> bytes:
         payload, trailer = signed[:-_TRAILER_BYTES], signed[-_TRAILER_BYTES:]
         if any(hmac.compare_digest(trailer, _trailer(key, name, payload)) for key in self._keys):
             return payload
-        return None
+        raise SignatureError(
+            f"{name} was altered, or signed with a key that this service does not have"
+        )
+
+
+@contextmanager
+def as_damage(damaged: type[DamagedError], item_id: str) -> Iterator[None]:
+    """Around the verifying and parsing of one of an item's files."""
+    try:
+        yield
+    except SignatureError as error:
+        raise damaged(item_id, str(error)) from None
+    except ValidationError as error:
+        raise damaged(item_id, "it was stored by a newer version of pcr-service") from error
 
 
 def _trailer(key: bytes, name: str, payload: bytes) -> bytes:

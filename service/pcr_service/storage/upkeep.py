@@ -35,7 +35,8 @@ def sweep(store: Store) -> None:
     claims = Claims(store.blobs)
     for claim in claims.abandoned():
         for shelf in (store.models, store.datasets):
-            shelf.remove_if_unlisted(claim.item_id)
+            if not shelf.has(claim.item_id):
+                shelf.remove(claim.item_id)
         claims.release(claim)
     store.blobs.sweep()
 

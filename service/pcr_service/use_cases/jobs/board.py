@@ -40,7 +40,7 @@ class JobBoard:
             if not is_lost:
                 return job
             outcome = self._jobs.settle(job_id, lost)
-        if outcome.model_id and not self._has_model(outcome.model_id):
+        if outcome.model_id and not self._models.has(outcome.model_id):
             return job.ended(lost) if is_lost else job.changed(status="running", stage="storing")
         return job.ended(outcome)
 
@@ -65,9 +65,3 @@ class JobBoard:
                     self._jobs.forget(self._jobs.state(job.job_id))
         if damaged:
             self._jobs.forget_damaged(set(damaged))
-
-    def _has_model(self, model_id: str) -> bool:
-        with suppress(NotFoundError):
-            self._models.require(model_id)
-            return True
-        return False
