@@ -172,6 +172,18 @@ def test_the_search_looks_past_a_plateau():
     assert np.std(y[300:] - model.predict(X[300:])) < 0.01
 
 
+@pytest.mark.parametrize("options", [{}, {"scale": True, "preprocessing": [{"step": "impute"}]}])
+def test_the_search_crosses_a_long_plateau_with_many_rows(options):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (2_000, 10)) * np.linspace(1, 1.5, 10)
+    y = X[:, 5] + X[:, 0] ** 3 + rng.normal(0, 0.03, 2_000)  # one of the last of 220 cubic terms
+    X[0, 9] = np.nan if options else X[0, 9]
+    cv = {"scheme": "kfold", "folds": 2}
+    method = {"kind": "kernel", "gamma": 0.005}
+    model = fit(X[:1_400], y[:1_400], FitSpec(method=method, cv=cv, **options))
+    assert np.std(y[1_400:] - model.predict(X[1_400:])) < 0.05
+
+
 def test_an_outlier_does_not_move_the_default_gammas():
     X, Y = oracle.latent_data(60, 3)
     X[5, 2] = 99999999

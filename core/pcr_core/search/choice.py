@@ -6,17 +6,14 @@ from functools import partial
 import numpy as np
 
 from pcr_core.errors import OptionError
-from pcr_core.folds import Folds
 from pcr_core.linalg.arrays import Indexes
 from pcr_core.methods.base import Solver
 from pcr_core.search.validation import Validation, cross_validate
+from pcr_core.search.widening import widening_search
 from pcr_core.selection import CvMin, ErrorRule, SpectrumRule
 from pcr_core.solving.components import Components
-from pcr_core.solving.held_out import affordable_steps
-from pcr_core.solving.wanted import FIRST_LIMIT, Wanted
+from pcr_core.solving.wanted import Wanted
 from pcr_core.spec import FitSpec
-
-_CLEAR_GAIN = 0.85  # a squared error this much lower is not the luck of the folds
 
 
 @dataclass(frozen=True)
@@ -47,7 +44,7 @@ def search(solver: Solver, spec: FitSpec) -> Choice:
         return Choice(setting, solver.components(whole, setting, most), 1, 1, validation)
 
     if folds and (rule := _error_rule(spec)):
-        validation = _widening_search(solver, spec, folds, rule, most)
+        validation = widening_search(solver, spec, folds, rule, most)
         counts = validation.steps(validation.curves)
     else:
         counts = _counts_without_folds(solver, spec, most)
@@ -78,26 +75,6 @@ def _validate_at(solver: Solver, spec: FitSpec, steps: Indexes, limit: int) -> V
         return None
     errors = cross_validate(solver, spec, folds, Wanted(limit))
     return Validation(errors, limit, steps=lambda _: steps, merit=lambda _: steps)
-
-
-def _widening_search(
-    solver: Solver, spec: FitSpec, folds: Folds, rule: ErrorRule, most: int
-) -> Validation:
-    """Double the limit while the lowest error lies in its last quarter, or clearly beyond it."""
-    limit, errors = min(spec.max_components or FIRST_LIMIT, most), None
-    affordable = affordable_steps(solver.problem.Y, len(solver.settings))
-    while True:
-        if errors is None or errors.last_step < limit:
-            reach = max(limit, min(solver.reach(limit), most, affordable))
-            errors = cross_validate(solver, spec, folds, Wanted(reach, needed=limit))
-        validation = Validation(errors, limit, steps=rule.choose, merit=CvMin().choose)
-        best = validation.merit(validation.curves)[validation.ranking[0]]
-        # Solvers with plateaus never stop early, so all of their steps can be read.
-        lowest, lowest_seen = (it.loss[:, 1:].min() for it in (validation.curves, errors.pooled()))
-        falls_later = solver.has_plateaus and lowest_seen < _CLEAR_GAIN * lowest
-        if limit == most or (best <= 0.75 * limit and not falls_later):
-            return validation
-        limit = min(2 * limit, most)
 
 
 def _fit_the_best(
