@@ -11,14 +11,14 @@ from starlette.routing import Mount, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from pcr_core.linalg.threads import single_threaded_blas
-from pcr_service.api import docs, document
-from pcr_service.api.bodies import body_memory
 from pcr_service.api.middleware.access import RefuseOtherSites, RequireKey
 from pcr_service.api.middleware.body_limits import LimitBodies
 from pcr_service.api.middleware.observing import Observe
 from pcr_service.api.middleware.prefix import Prefix, check_prefix
 from pcr_service.api.middleware.shortcut import Shortcut
 from pcr_service.api.open_inference import routes as open_inference
+from pcr_service.api.openapi import document
+from pcr_service.api.openapi.page import serve_docs
 from pcr_service.api.resources import Resources
 from pcr_service.api.routes import (
     aliases,
@@ -33,6 +33,7 @@ from pcr_service.api.routes import (
     tables,
 )
 from pcr_service.runtime import shutdown
+from pcr_service.scheduling.budget import body_memory
 from pcr_service.settings import Settings
 from pcr_service.storage.upkeep import upkeep
 
@@ -111,6 +112,6 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     for routes in (regression, fits, tables, models, aliases, datasets, jobs, health, report, nsca):
         app.include_router(routes.router)
     app.include_router(open_inference.router)
-    docs.serve_docs(app)
+    serve_docs(app)
     check_prefix(settings.root_path, app.all_routes())
     return app

@@ -16,9 +16,7 @@ from starlette.requests import ClientDisconnect
 from pcr_service.api.parsing import Body, Place, parse, parse_around_numbers, parse_large
 from pcr_service.api.resources import resources_of
 from pcr_service.runtime.gathering import next_turn
-from pcr_service.scheduling.budget import memory_limit
 from pcr_service.scheduling.process import Report, run_in_process
-from pcr_service.settings import Settings
 
 # About a millisecond of parsing. Below this, a hop to a thread is a large part of the cost.
 LARGEST_INLINE_BODY = 128 * 1024
@@ -68,11 +66,6 @@ async def read_body(request: Request) -> bytes:
     raise ClientDisconnect
 
 
-def body_memory(settings: Settings) -> int:
-    """This worker's share of the memory for bodies that are arriving or being parsed."""
-    return (settings.body_memory_bytes or memory_limit() // 3) // settings.workers
-
-
 async def parse_by_size(
     request: Request, data: bytes, schema: type[Body], numbers_at: Place = ("X",)
 ) -> Body:
@@ -82,7 +75,7 @@ async def parse_by_size(
         await next_turn()
         return body
     resources = resources_of(request)
-    how = (schema, numbers_at, body_memory(resources.settings))
+    how = (schema, numbers_at, resources.body_memory)
     if len(data) <= _LONGEST_TEXT_FOR_A_THREAD:
         return await to_thread.run_sync(parse_large, data, *how, limiter=resources.parse_slot)
     async with resources.huge_parse_slot:

@@ -3,6 +3,7 @@
 from anyio import CapacityLimiter
 from fastapi import Request
 
+from pcr_service.scheduling.budget import body_memory
 from pcr_service.settings import Settings
 from pcr_service.storage.cache import ModelCache
 from pcr_service.storage.opening import open_store
@@ -14,6 +15,7 @@ from pcr_service.use_cases.jobs.runner import JobRunner
 class Resources:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.body_memory = body_memory(settings)
         self.table_limits = Limits(settings.max_table_cells, settings.max_unpacked_bytes)
         self.store = store = open_store(settings)
         self.cache = ModelCache(store, settings.cache_bytes)

@@ -86,8 +86,9 @@ def _describe(error: BaseException, depth: int = 8) -> dict[str, Any]:
         description["in_process"] = str(error)
     if isinstance(error, OSError) and error.errno:
         description["errno"] = errno.errorcode.get(error.errno)
-    members = error.exceptions if isinstance(error, BaseExceptionGroup) else [None]
-    cause = members[0] or error.__cause__ or error.__context__
+    cause = error.__cause__ or error.__context__
+    if isinstance(error, BaseExceptionGroup):
+        cause = error.exceptions[0]
     if cause and depth:  # a chain of causes can be a loop
         description["cause"] = _describe(cause, depth - 1)
     return description

@@ -1,4 +1,4 @@
-"""The processor time and memory that one server process may give to its fits."""
+"""The processor time and memory that one server process may give to fits and bodies."""
 
 import resource
 from collections.abc import Iterator
@@ -30,6 +30,11 @@ class Budget:
         # The other half is for the server itself, its loaded models, and requests on their way.
         memory = settings.fit_memory_bytes or memory_limit() // 2
         return cls(max(1, cpus // settings.workers), memory // settings.workers)
+
+
+def body_memory(settings: Settings) -> int:
+    """This worker's share of the memory for bodies that are arriving or being parsed."""
+    return (settings.body_memory_bytes or memory_limit() // 3) // settings.workers
 
 
 def memory_limit(root: Path = Path("/")) -> int:

@@ -71,7 +71,7 @@ class FitQueue:
             threads = max(1, self._budget.cpus // max(1, len(waiting) + len(running)))
             for ticket in waiting:
                 running.append(ticket)
-                if not (self._fit_together(running) if is_heavy else self._have_slots(running)):
+                if not self._can_run_together(running, is_heavy):
                     break
                 self._waiting.remove(ticket)
                 self._running.append(ticket)
@@ -80,9 +80,8 @@ class FitQueue:
         metrics.FITS_QUEUED.set(len(self._waiting))
         metrics.FITS_RUNNING.set(len(self._running))
 
-    def _fit_together(self, heavy: list[Ticket]) -> bool:
-        memory = sum(ticket.demand.running_bytes for ticket in heavy)
-        return len(heavy) <= self._budget.cpus and memory <= self._budget.bytes
-
-    def _have_slots(self, light: list[Ticket]) -> bool:
-        return len(light) <= self._light_slots
+    def _can_run_together(self, tickets: list[Ticket], are_heavy: bool) -> bool:
+        if not are_heavy:
+            return len(tickets) <= self._light_slots
+        memory = sum(ticket.demand.running_bytes for ticket in tickets)
+        return len(tickets) <= self._budget.cpus and memory <= self._budget.bytes

@@ -29,7 +29,7 @@ class Blobs(ABC):
         self.put(key, memoryview(buffer.getvalue()).cast("B"))
 
     @abstractmethod
-    def create(self, key: str, data: bytes | memoryview) -> bool:
+    def create(self, key: str, data: bytes) -> bool:
         """Write a blob unless its key is taken. Of racing callers, exactly one gets True."""
 
     @abstractmethod

@@ -46,7 +46,7 @@ class BucketBlobs(Blobs):
             # In one piece: the parts of a failed upload would stay, unlisted and paid for.
             self._client_for(data).put(key, data, use_multipart=False)
 
-    def create(self, key: str, data: bytes | memoryview) -> bool:
+    def create(self, key: str, data: bytes) -> bool:
         writer = secrets.token_hex(16)
         with self._turn_to_write(key), self._faults("write"):
             with suppress(AlreadyExistsError):

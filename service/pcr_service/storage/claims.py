@@ -24,7 +24,7 @@ Purpose = Literal["save", "delete", "alias"]
 
 # A holder gives up after a third of either time. The rest allows for its last write to land, and
 # for clocks that differ.
-EXCLUSIVE_SECONDS = 45.0
+_EXCLUSIVE_SECONDS = 45.0
 ABANDONED_SECONDS = 900.0
 WAIT_SECONDS = 2.0
 
@@ -47,7 +47,7 @@ class Claim:
 
     def confirm(self) -> None:
         """Call before the step that counts: a holder that has stalled must not take it."""
-        lifetime = ABANDONED_SECONDS if self.purpose == "save" else EXCLUSIVE_SECONDS
+        lifetime = ABANDONED_SECONDS if self.purpose == "save" else _EXCLUSIVE_SECONDS
         if self.age > lifetime / 3:
             raise StoreUnavailableError
 
@@ -97,7 +97,7 @@ class Claims:
 
     def _is_held(self, item_id: str, purpose: Purpose) -> bool:
         return any(
-            (claim.item_id, claim.purpose) == (item_id, purpose) and claim.age < EXCLUSIVE_SECONDS
+            (claim.item_id, claim.purpose) == (item_id, purpose) and claim.age < _EXCLUSIVE_SECONDS
             for claim in self._all()
         )
 

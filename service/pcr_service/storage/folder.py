@@ -40,7 +40,7 @@ class FolderBlobs(Blobs):
         with self._faults("write"):
             self._publish(key, partial(_sync_while_writing, write), os.replace)
 
-    def create(self, key: str, data: bytes | memoryview) -> bool:
+    def create(self, key: str, data: bytes) -> bool:
         with self._faults("write"):
             return self._publish(key, lambda file: file.write(data), os.link)
 

@@ -20,7 +20,7 @@ from pcr_service.storage.aliases import AliasStore
 
 RECHECK_SECONDS = 0.5
 STALE_SECONDS = 1.0
-PATIENCE_SECONDS = 0.3
+_PATIENCE_SECONDS = 0.3
 _MOST_REMEMBERED = 100_000
 _CHECKS_AT_ONCE = 32
 
@@ -51,7 +51,7 @@ class References:
             age = now - answer.tried_at
             if age > RECHECK_SECONDS and answer.check is None:
                 answer.check = self._checkers.submit(self._check, reference, answer)
-                answer.wait_until = now + PATIENCE_SECONDS
+                answer.wait_until = now + _PATIENCE_SECONDS
             return answer.model_id if age < STALE_SECONDS or now > answer.wait_until else None
 
     def last_known(self, reference: str) -> str | None:

@@ -11,7 +11,7 @@ from pcr_service.storage.claims import Claims
 from pcr_service.storage.opening import Store
 from pcr_service.storage.references import References
 
-SURVEY_SECONDS = 5.0
+_SURVEY_SECONDS = 5.0
 _RETRY_SECONDS = 1.0
 _SWEEP_SECONDS = 300.0
 
@@ -44,7 +44,7 @@ def sweep(store: Store) -> None:
 def _run(store: Store, references: References, stopping: threading.Event) -> None:
     next_sweep = pause = 0.0
     while not stopping.wait(pause):
-        pause = SURVEY_SECONDS
+        pause = _SURVEY_SECONDS
         try:
             references.survey()
             if time.monotonic() > next_sweep:

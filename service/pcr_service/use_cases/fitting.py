@@ -116,9 +116,12 @@ class Fitter:
         if fit.ticket.demand.is_heavy:
             work = partial(_plan_and_run, fit.order, self._settings)
             return run_in_process(work, progress, threads=fit.ticket.threads)
-        return _run_in_thread(
-            lambda report: (fit.plan or self._plan(fit.order)).run(report), progress
-        )
+
+        def run(report: ProgressCallback) -> Fitted:
+            plan = fit.plan or self._plan(fit.order)
+            return plan.run(report)
+
+        return _run_in_thread(run, progress)
 
     def _is_light(self, plan: Plan) -> bool:
         # Light fits are not counted against the memory budget, so each must be a small part of it.

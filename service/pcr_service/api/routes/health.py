@@ -1,16 +1,24 @@
 """Probes and metrics. The probes run on the event loop, so busy threads cannot make them fail."""
 
+from typing import Literal
+
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from pydantic import BaseModel, Field
 
 from pcr_service.api.resources import resources_of
-from pcr_service.api.schemas.stored import Health
 from pcr_service.errors import UnavailableError
 from pcr_service.runtime import metrics, shutdown
 
 router = APIRouter(tags=["health"])
+
+
+class Health(BaseModel):
+    """The answer to a probe."""
+
+    status: Literal["ok"] = Field(description="Always `ok`.")
 
 
 @router.get("/health/live")

@@ -1,6 +1,6 @@
-"""Listings, probes and a stored model's parts."""
+"""Reading what is stored: the query of a listing, and a model's components."""
 
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -54,9 +54,3 @@ class ModelComponents(BaseModel):
             scores=model.scores.tolist(),
             score_rows=model.score_rows.tolist(),
         )
-
-
-class Health(BaseModel):
-    """The answer to a probe."""
-
-    status: Literal["ok"] = Field(description="Always `ok`.")
