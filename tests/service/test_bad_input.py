@@ -156,6 +156,12 @@ def test_bad_query(client, problem, query):
     assert document["field"] == query.partition("=")[0]
 
 
+@pytest.mark.parametrize("path", ["/fit", "/jobs", "/predict", "/models/a/evaluate"])
+def test_an_option_in_the_url_of_a_json_route_is_not_ignored(client, training, problem, path):
+    document = problem(client.post(f"{path}?scale=true", json=training), 422, "invalid_request")
+    assert 'option "scale"' in document["detail"]
+
+
 def test_unknown_route_and_method(client, problem):
     problem(client.get("/nothing"), 404, "not_found")
     response = client.get("/fit")

@@ -13,8 +13,10 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 
+from pcr_core.errors import quote
 from pcr_service.api.parsing import Body, Place, parse, parse_around_numbers, parse_large
 from pcr_service.api.resources import resources_of
+from pcr_service.errors import InvalidRequestError
 from pcr_service.runtime.gathering import next_turn
 from pcr_service.scheduling.process import Report, run_in_process
 
@@ -44,11 +46,19 @@ class JsonBodyRoute(APIRoute):
         schema = get_type_hints(self.endpoint)["body"]
 
         async def handle(request: Request) -> Response:
+            if query := request.scope["query_string"]:
+                raise _misplaced_option(query)
             body = await parse_by_size(request, await read_body(request), schema)
             response: Response = await self.endpoint(body, request, **request.path_params)
             return response
 
         return handle
+
+
+def _misplaced_option(query: bytes) -> InvalidRequestError:
+    """Ignoring `/fit?scale=true` would give another model than was asked for."""
+    name = quote(query.partition(b"=")[0].decode("latin-1"))
+    return InvalidRequestError(f"The URL has the option {name}. Put options in the JSON body.")
 
 
 def json_response(content: BaseModel | Mapping[str, Any], status_code: int = 200) -> Response:
