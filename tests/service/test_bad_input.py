@@ -4,8 +4,6 @@ import json
 
 import pytest
 
-import pcr_core
-
 X = [[1, 2], [3, 5], [4, 4], [7, 1]]
 Y = [1, 2, 3, 5]
 NOT_NUMBERS = ["NaN", "Infinity", "-Infinity", "1e999", "9" * 400, "null", "true", '"1.5"', "[1]"]
@@ -178,12 +176,3 @@ def test_the_body_limit_is_exact(serve, training, problem, send):
     assert client.post("/fit", content=send(body)).status_code == 201
     document = problem(client.post("/fit", content=send(body + b" ")), 413, "body_too_large")
     assert "PCR_MAX_BODY_BYTES" in document["detail"]
-
-
-def test_an_unexpected_error_is_a_problem_too(serve, training, problem, monkeypatch):
-    def broken_fit(*_, **__):
-        raise RuntimeError("for the log only")
-
-    monkeypatch.setattr(pcr_core, "fit", broken_fit)
-    document = problem(serve().post("/fit", json=training), 500, "internal_error")
-    assert "for the log only" not in document["detail"]

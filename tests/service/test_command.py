@@ -96,8 +96,13 @@ def test_an_upload_leaves_a_capped_address_space_to_the_fits(launch, fit, monkey
         ("PCR_MAX_CONCURRENT_FITS", "0"),
         ("PCR_STORE", "ftp://127.0.0.1/models"),
         ("PCR_STORE", __file__),
+        ("PCR_ROOT_PATH", "/models"),
+        ("PCR_ROOT_PATH", "https://example.org/pcr"),
+        ("PCR_ROOT_PATH", "/a/../b"),
+        ("PCR_ALLOWED_HOSTS", "https://example.org"),
+        ("PCR_LOG_LEVEL", "loud"),
     ],
-    ids=["not a size", "zero size", "no fits", "URL", "file"],
+    ids=lambda text: text[-24:],
 )
 def test_a_bad_setting_stops_the_start_by_name(monkeypatch, tmp_path, name, value):
     monkeypatch.chdir(tmp_path)

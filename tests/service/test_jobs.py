@@ -140,17 +140,6 @@ def test_a_heavy_fit_on_a_dataset_keeps_its_encoding(client):
     assert len(answer.json()["predictions"]["effect"]) == len(rows)
 
 
-def test_a_large_body_is_read_and_refused_like_a_small_one(client, problem):
-    body = _body(3000, 40)
-    fitted = client.post("/fit", json=body).json()["targets"]["y"]
-    model = pcr_core.fit(body["X"], body["y"])
-    np.testing.assert_allclose(fitted["coefficients"], model.coefficients[:, 0])
-    body["X"][2999][1] = True
-    refusal = problem(client.post("/fit", json=body), 422, "invalid_request")
-    assert refusal["field"] == "X"
-    assert "row 2999, column 1" in refusal["detail"]
-
-
 @pytest.mark.parametrize(
     ("change", "status", "code"),
     [

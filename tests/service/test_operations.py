@@ -14,7 +14,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from pcr_service.cli import main
 from pcr_service.runtime import logs, metrics
 from pcr_service.use_cases import catalog
 
@@ -106,7 +105,7 @@ def test_a_failure_is_logged_by_type_and_place_only(client, problem, monkeypatch
     response = client.get("/models")
 
     problem(response, 500, "internal_error")
-    assert "private" not in caplog.text
+    assert "private" not in caplog.text + response.text
     entry = json.loads(caplog.text.splitlines()[-1])
     assert entry["request_id"] == response.headers["x-request-id"]
     assert entry["exception"]["type"] == "ValueError"
@@ -178,20 +177,3 @@ def test_a_prefix_works_whether_or_not_the_proxy_strips_it(serve, training, pref
     request = {"model_id": model_id, "X": training["X"]}
     assert client.post(f"{prefix}/predict", json=request).status_code == 200
     assert "/ml/pcr" not in client.get(f"{prefix}/metrics").text
-
-
-@pytest.mark.parametrize(
-    ("name", "value"),
-    [
-        ("PCR_ROOT_PATH", "/models"),
-        ("PCR_ROOT_PATH", "https://example.org/pcr"),
-        ("PCR_ROOT_PATH", "/a/../b"),
-        ("PCR_ALLOWED_HOSTS", "https://example.org"),
-        ("PCR_LOG_LEVEL", "loud"),
-    ],
-)
-def test_a_bad_setting_is_named(monkeypatch, tmp_path, name, value):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv(name, value)
-    with pytest.raises(SystemExit, match=name):
-        main(["serve"])
