@@ -34,6 +34,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from benchmarks.measure import BLAS_SPINS, TOLERANCE
 from benchmarks.servers import call, running_service
+from pcr_service.tables.formats.delimited import split_fields
 
 RUNS = 3
 N_COMPONENTS = 5
@@ -161,13 +162,6 @@ def send_over_loopback(data: bytes) -> None:
         receiver.recv_into(np.empty(len(data), np.uint8), 0, socket.MSG_WAITALL)
 
 
-def split_as_text(data: bytes, n_columns: int) -> None:
-    """Arrow's parser alone, on every core, with no field converted."""
-    reading = csv.ReadOptions(block_size=max(2**23, 2500 * n_columns))
-    as_text = csv.ConvertOptions(default_column_type=pa.string(), check_utf8=False)
-    csv.read_csv(pa.BufferReader(data), reading, convert_options=as_text)
-
-
 def time_in_turns(work: str, jobs: dict[str, Callable[[], object]]) -> None:
     """They take turns, so that a busy moment does not fall on one alone."""
     idle = partial(time.sleep, BLAS_SPINS)
@@ -200,7 +194,8 @@ def time_file(name: str, port: int, forgetful_port: int, folder: Path) -> None:
         "write and sync": partial(store, folder, lambda sink: sink.write(numbers)),
     }
     if file.write is write_csv:
-        floors["split as text"] = partial(split_as_text, data, file.n_columns)
+        width = 1 + data.count(b",", 0, data.index(b"\n"))
+        floors["split as text"] = partial(split_fields, data, "utf_8", ",", width)
     time_in_turns("floors of an upload", floors)
 
 

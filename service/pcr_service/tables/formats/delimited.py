@@ -39,7 +39,7 @@ def read_delimited(data: bytes, limits: Limits) -> Grid:
     n_line_ends = max(_count(data, end) if end in data else 0 for end in b"\r\n")
     limits.check_shape(n_line_ends, width)
 
-    fields = _parse(data, match.encoding, separator, width)
+    fields = split_fields(data, match.encoding, separator, width)
     text = pa.concat_arrays([chunk for column in fields.columns for chunk in column.chunks])
     n_rows = fields.num_rows
     if n_line_ends >= n_rows + data.endswith((b"\n", b"\r")):
@@ -95,7 +95,7 @@ def _lines_in_agreement(lines: list[str], separator: str) -> int:
     return max((times for count, times in counts.items() if count), default=0)
 
 
-def _parse(data: bytes, encoding: str, separator: str, width: int) -> pa.Table:
+def split_fields(data: bytes, encoding: str, separator: str, width: int) -> pa.Table:
     """Blank and short rows are kept, so that each row has the number that a spreadsheet shows."""
     names = list(map(str, range(width)))
 
