@@ -11,13 +11,7 @@ import pyarrow.compute as pc
 
 from pcr_core.linalg.arrays import Floats, Indexes
 from pcr_service.files.access import quote_path
-from pcr_service.files.parquet import (
-    Footer,
-    RowGroup,
-    describe_row,
-    is_numeric,
-    read_batches,
-)
+from pcr_service.files.parquet import Footer, RowGroup, describe_row, is_numeric, read_batches
 from pcr_service.records.datasets import ColumnType
 from pcr_service.tables.columns import find_labels, is_headed_as_labels, types_of
 from pcr_service.tables.table import Places, Table

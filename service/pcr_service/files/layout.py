@@ -15,8 +15,12 @@ from pcr_service.files.as_table import read_head
 from pcr_service.files.parquet import Footer, is_numeric
 from pcr_service.records.models import Notice
 from pcr_service.tables.factors import BOOLEAN_LEVELS, indicator_names
-from pcr_service.tables.samples import numbers_left_out
-from pcr_service.tables.selection import ColumnChoice, choose_features, find_columns
+from pcr_service.tables.selection import (
+    ColumnChoice,
+    choose_features,
+    find_columns,
+    numbers_left_out,
+)
 from pcr_service.tables.table import Table
 
 # Measured at a fit's peak: so many copies of a cell, with its offset, are held at once.

@@ -1,11 +1,11 @@
 """Parquet files as one run of rows, read a batch at a time."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
 from operator import attrgetter
 
 import numpy as np
@@ -78,7 +78,7 @@ def is_numeric(kind: pa.DataType) -> bool:
 
 def read_footers(files: Sequence[File]) -> list[Footer]:
     """Of the files that have rows. Writers leave empty ones, often with columns of no type."""
-    share = lru_cache(maxsize=None)(lambda columns: columns)  # one copy for thousands of files
+    shared: dict[Columns, Columns] = {}  # one copy for thousands of files
 
     def read(file: File) -> Footer:
         with _opening(file) as source:
@@ -93,7 +93,7 @@ def read_footers(files: Sequence[File]) -> list[Footer]:
         stored_index = tuple(name for name in index if isinstance(name, str))
         columns = Columns(tuple(schema.names), tuple(schema.types), stored_index)
         _refuse_repeated_names(file, columns.names)
-        return Footer(file, share(columns), groups)
+        return Footer(file, shared.setdefault(columns, columns), groups)
 
     with ThreadPoolExecutor(_FOOTERS_AT_ONCE) as pool:
         footers = [footer for footer in pool.map(read, files) if footer.groups]
@@ -154,9 +154,6 @@ def _opening(file: File) -> Iterator[pa.NativeFile]:
 
 
 def _refuse_repeated_names(file: File, names: Sequence[str]) -> None:
-    seen = set()
-    for name in names:
-        if name in seen:
-            message = f"{quote_path(file.name)} has two columns named {quote(name)}. Rename one."
-            raise TableError("repeated_name", message, field="files.paths")
-        seen.add(name)
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        message = f"{quote_path(file.name)} has two columns named {quote(repeated[0])}. Rename one."
+        raise TableError("repeated_name", message, field="files.paths")

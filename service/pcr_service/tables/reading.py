@@ -14,7 +14,7 @@ from pcr_service.records.datasets import ColumnType, Reading
 from pcr_service.tables.columns import find_codes, find_labels, types_of
 from pcr_service.tables.formats import read_grid
 from pcr_service.tables.grid import Grid
-from pcr_service.tables.layout import find_header, read_header
+from pcr_service.tables.header import find_header, read_header
 from pcr_service.tables.names import NameIndex
 from pcr_service.tables.numbers import Cells, read_cells
 from pcr_service.tables.odd_rows import refuse_odd_rows

@@ -14,7 +14,6 @@ from pcr_core.errors import quote_some
 from pcr_core.linalg.arrays import Floats, Indexes
 from pcr_service.errors import TableError
 from pcr_service.records.models import Encoding, Notice
-from pcr_service.tables.columns import is_label_heading
 from pcr_service.tables.factors import find_levels, indicator_names
 from pcr_service.tables.features import read_features, read_numbers
 from pcr_service.tables.options import Limits
@@ -141,24 +140,6 @@ def samples_to_predict(table: Table, rows: Indexes, model: Model, encoding: Enco
         known = [*model.feature_names, *model.target_names, *_factors_of(model, encoding)]
         label = _first_label(table, set(map(table.index.find, known)))
     return Samples(table, rows, X, names, label)
-
-
-def numbers_left_out(table: Table, choice: ColumnChoice) -> Iterator[Notice]:
-    """A dose of 0, 1, 2 looks like a counter, and a year may be a trend. The caller should know."""
-    settled = set(table.index.find_each(choice.targets))
-    doubtful = [
-        table.names[column]
-        for column in table.labels
-        if table.types[column] == "number"
-        and column not in settled
-        and not is_label_heading(table.names[column])
-    ]
-    if doubtful and choice.features is None:
-        yield Notice(
-            code="label_or_feature",
-            message=f"The numbers in {quote_some(doubtful)} were taken for row labels. "
-            "To fit on them, list them in dataset.features.",
-        )
 
 
 def _factors_of(model: Model, encoding: Encoding) -> list[str]:

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,6 +11,8 @@ from typing_extensions import TypeAliasType
 
 from pcr_core.errors import quote, quote_some
 from pcr_service.errors import TableError
+from pcr_service.records.models import Notice
+from pcr_service.tables.columns import is_label_heading
 from pcr_service.tables.table import Table
 
 _SHORTEST_RUN = 20
@@ -85,6 +87,24 @@ def choose_features(table: Table, choice: ColumnChoice, taken: Collection[int]) 
             field="dataset.features",
         )
     return features
+
+
+def numbers_left_out(table: Table, choice: ColumnChoice) -> Iterator[Notice]:
+    """A dose of 0, 1, 2 looks like a counter, and a year may be a trend. The caller should know."""
+    settled = set(table.index.find_each(choice.targets))
+    doubtful = [
+        table.names[column]
+        for column in table.labels
+        if table.types[column] == "number"
+        and column not in settled
+        and not is_label_heading(table.names[column])
+    ]
+    if doubtful and choice.features is None:
+        yield Notice(
+            code="label_or_feature",
+            message=f"The numbers in {quote_some(doubtful)} were taken for row labels. "
+            "To fit on them, list them in dataset.features.",
+        )
 
 
 def _expand(table: Table, items: Sequence[str | ColumnRange], field: str) -> list[int]:

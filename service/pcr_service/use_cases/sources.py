@@ -24,13 +24,8 @@ from pcr_service.settings import Settings
 from pcr_service.storage.opening import Store
 from pcr_service.tables.factors import doubtful_levels
 from pcr_service.tables.options import Limits
-from pcr_service.tables.samples import (
-    Samples,
-    numbers_left_out,
-    read_outcomes,
-    samples_to_fit,
-)
-from pcr_service.tables.selection import ColumnChoice, find_columns
+from pcr_service.tables.samples import Samples, read_outcomes, samples_to_fit
+from pcr_service.tables.selection import ColumnChoice, find_columns, numbers_left_out
 from pcr_service.tables.table import Table
 
 
@@ -100,11 +95,7 @@ class Dataset:
 
 
 def plan_table(
-    table: Table,
-    choice: ColumnChoice,
-    spec: FitSpec,
-    limits: Limits,
-    dataset_id: str | None = None,
+    table: Table, choice: ColumnChoice, spec: FitSpec, limits: Limits, dataset_id: str | None = None
 ) -> Plan:
     outcomes, groups = read_outcomes(table, choice.targets), _groups_column(table, spec)
     taken = outcomes.columns if groups is None else [*outcomes.columns, groups]

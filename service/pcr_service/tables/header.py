@@ -1,4 +1,4 @@
-"""Where in a grid the table is: the one thing that no parsing library finds out."""
+"""Where in a grid the header is: the one thing that no parsing library finds out."""
 
 from operator import gt, lt
 
@@ -16,8 +16,8 @@ from pcr_service.tables.text import matches
 _NUMBER = r"^[-+−]?[\d.,]+([eE][-+]?\d+)?$"
 _FRACTION = r"^[-+−]?\d*[.,]0*[1-9]\d*$"
 _ROWS_SEARCHED = 200
-_FEWEST_IN_A_RUN = 5  # fewer are often in order by chance
 _CELLS_SEARCHED = 500_000
+_FEWEST_IN_A_RUN = 5  # fewer are often in order by chance
 
 
 def find_header(grid: Grid, rows: Indexes, columns: Indexes) -> int:
