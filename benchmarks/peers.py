@@ -108,11 +108,15 @@ def nystroem(landmarks: int) -> Peer:
     return _projecting("Nystroem, PCA covariance_eigh", make)
 
 
+def summed_f(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+    return sum(f_regression(X, y)[0] for y in Y.reshape(len(Y), -1).T)
+
+
 def screened(inner: Peer) -> Peer:
     """`inner` on the columns with the largest F, which rank as |t| does."""
 
     def learn(X, Y, k, sizes, copy):
-        ranking = np.argsort(-sum(f_regression(X, y)[0] for y in Y.T), kind="stable")
+        ranking = np.argsort(-summed_f(X, Y), kind="stable")
         for size in sizes:
             kept = np.sort(ranking[:size])
             path = next(inner.learn(X[:, kept], Y, k, [None], copy=False))

@@ -19,7 +19,9 @@ from benchmarks.measure import (
     peak_bytes,
 )
 from benchmarks.peers import Peer, kernel_pca, pca, pls, ridge, screened
+from benchmarks.pipelines import fit_pipeline
 from pcr_core import FitSpec
+from pcr_core.search.choice import needs_folds
 
 SECONDS = 0.1
 MOST_KERNEL_ROWS = 2_000
@@ -118,8 +120,11 @@ def run(case: Case) -> bool:
     timings = [best_time_and_threads(partial(p.fit, *arguments), SECONDS)[0] for p in case.peers]
     theirs = min(timings, key=lambda timing: timing.seconds)
     difference = disagreement(ours.model, theirs.model, problem)
-    ratio = theirs.seconds / ours.seconds
-    print(f"{line}{ratio:>7.1f}×  differs by {difference:.0e} sd(y)", flush=True)
+    line += f"{theirs.seconds / ours.seconds:>7.1f}×  differs by {difference:.0e} sd(y)"
+    if not needs_folds(case.spec):
+        usual, _ = best_time_and_threads(partial(fit_pipeline, *arguments), SECONDS)
+        line += f"{usual.seconds / ours.seconds:>7.1f}× a pipeline"
+    print(line, flush=True)
     # With several targets, scikit-learn's PLS stops its inner iteration at three digits.
     is_rough = case.spec.method.kind == "pls" and problem.y.ndim > 1
     return is_rough or difference <= TOLERANCE
