@@ -94,12 +94,11 @@ def _nipals(Z: Floats, Y: Floats, counts: Indexes, roundings: Floats) -> Iterato
     """
     (n_tables, n_rows, n_features), count = Z.shape, counts.max()
     # Until the end, each direction is scaled to give a score of unit length.
-    weights, directions, loadings = np.zeros((3, n_tables, count, n_features))
+    weights, directions = np.zeros((2, n_tables, count, n_features))
     scores, lengths = np.zeros((n_tables, count, n_rows)), np.zeros((n_tables, count, 1))
-    covariances, roundings = Y @ Z, roundings[:, None, None]
     for k in range(count):
         new, old = np.s_[:, k : k + 1], np.s_[:, :k]
-        weight = _dominant_mix(covariances)
+        weight = _dominant_mix(Y @ Z)
         for _ in range(2):
             weight = weight - weight @ weights[old].mT @ weights[old]
         weights[new] = weight * reciprocal(np.sqrt(weight @ weight.mT))
@@ -109,15 +108,13 @@ def _nipals(Z: Floats, Y: Floats, counts: Indexes, roundings: Floats) -> Iterato
             score -= overlap @ scores[old]
             direction -= overlap @ directions[old]
         length = np.sqrt(score @ score.mT)
-        lengths[new] = np.where(length > roundings, length, 0)
+        lengths[new] = np.where(length > roundings[:, None, None], length, 0)
         if not lengths[new].any():
             break
         inverse = reciprocal(lengths[new])
-        score *= inverse
-        Y = Y - Y @ score.mT * score
-        products = np.concatenate([score, Y], axis=1) @ Z
-        scores[new], directions[new] = score, direction * inverse
-        loadings[new], covariances = products[:, :1] * inverse, products[:, 1:]
+        scores[new], directions[new] = score * inverse, direction * inverse
+        Y = Y - Y @ scores[new].mT * scores[new]
+    loadings = scores * reciprocal(lengths) @ Z
     directions *= lengths
     scores *= lengths
     ranks = (lengths[..., 0] > 0).cumprod(axis=1).sum(axis=1)
