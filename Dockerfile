@@ -5,10 +5,10 @@ WORKDIR /src
 COPY pyproject.toml constraints.txt README.md ./
 COPY core core
 COPY service service
-# The extras to install, as in --build-arg EXTRAS=s3,dask.
-ARG EXTRAS=s3
+# --build-arg EXTRAS=dask adds Dask.
+ARG EXTRAS=""
 RUN python -m venv /opt/venv \
-    && /opt/venv/bin/pip install --no-cache-dir --constraint constraints.txt ".[${EXTRAS}]"
+    && /opt/venv/bin/pip install --no-cache-dir --constraint constraints.txt ".${EXTRAS:+[$EXTRAS]}"
 
 FROM base
 # A new volume takes its owner from the folder that it is mounted on.
