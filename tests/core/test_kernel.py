@@ -1,4 +1,3 @@
-import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist, pdist
 
 import oracle
+from memory import peak_bytes
 from pcr_core import DataError, FitSpec, OptionError, PcrError, fit
 
 KERNELS = {
@@ -111,11 +111,9 @@ def test_the_variance_rule_counts_the_kernels_eigenvalues():
 
 def test_many_rows_get_landmarks_and_never_a_square_matrix():
     X, Y = oracle.latent_data(12_000, 3)
-    tracemalloc.start()
-    model = fit(X, Y, spec(gamma=1.0, n_components=10))
-    model.predict(X)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    options = spec(gamma=1.0, n_components=10)
+    peak = peak_bytes(lambda: fit(X, Y, options).predict(X))
+    model = fit(X, Y, options)
     assert model.method.landmarks == 1000
     assert [notice.code for notice in model.notices] == ["landmarks_used"]
     assert peak < 12_000**2 * 8 / 5

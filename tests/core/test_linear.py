@@ -1,6 +1,5 @@
 """Every route of linear PCR gives the numbers of one SVD for each fold."""
 
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from unittest.mock import Mock
@@ -13,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info
 
 import oracle
+from memory import peak_bytes
 from pcr_core import FitSpec, fit
 
 TALL, WIDE = (80, 12), (25, 90)
@@ -214,11 +214,15 @@ def test_concurrent_fits_give_the_same_bits_and_restore_the_thread_limit():
 def test_a_fit_never_copies_x_even_from_a_mapped_file(shape, tmp_path):
     np.save(tmp_path / "X.npy", np.random.default_rng(0).standard_normal(shape))
     X = np.load(tmp_path / "X.npy", mmap_mode="r")
-    tracemalloc.start()
-    fit(X, X[:, 0], FitSpec(max_components=5))
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    peak = peak_bytes(fit, X, X[:, 0], FitSpec(max_components=5))
     assert peak < X.nbytes
+
+
+def test_many_folds_do_not_each_keep_their_svd():
+    X, Y = oracle.latent_data(110, 120, decay=0.5)  # so that 15 components need one
+    spec = FitSpec(n_components=15, cv={"scheme": "loo"}, scale=True)
+    X += 1e-9 * np.random.default_rng(1).standard_normal(X.shape)
+    assert peak_bytes(fit, X, Y, spec) < 10e6  # all 110 would take over 20 MB
 
 
 @pytest.mark.parametrize("noise", [0.1, 1e-7])

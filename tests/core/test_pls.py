@@ -1,4 +1,3 @@
-import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn.cross_decomposition import PLSRegression
 
 import oracle
+from memory import peak_bytes
 from pcr_core import FitSpec, OptionError, fit
 
 PLS = {"kind": "pls"}
@@ -67,8 +67,5 @@ def test_it_stops_at_the_rank(shape, offset):
 def test_folds_that_step_together_hold_little_even_with_many_targets():
     X, Y = oracle.latent_data(150, 3, 100)
     spec = FitSpec(method=PLS, cv={"scheme": "loo"}, n_components=1)
-    tracemalloc.start()
-    fit(X, Y, spec)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    peak = peak_bytes(fit, X, Y, spec)
     assert peak < 15e6  # all 150 folds at once would take 60 MB

@@ -1,10 +1,10 @@
-import tracemalloc
 from itertools import groupby
 
 import numpy as np
 import pytest
 
 import oracle
+from memory import peak_bytes
 from pcr_core import FitSpec, estimate_cost, fit
 
 KINDS = ["linear", "supervised", "kernel", "ridge", "pls", "simple"]
@@ -40,8 +40,5 @@ def test_the_memory_estimate_is_enough_and_not_wild(kind, shape, options):
     X += np.arange(shape[1])
     limit = {} if kind == "ridge" else {"max_components": 10}
     spec = FitSpec(method={"kind": kind}, cv={"scheme": "kfold", "folds": 3}, **limit, **options)
-    tracemalloc.start()
-    fit(X, Y, spec)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    peak = peak_bytes(fit, X, Y, spec)
     assert peak < estimate_cost(*shape, 3, spec).bytes < 10 * peak + 2e8

@@ -1,5 +1,4 @@
 import pickle
-import tracemalloc
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -11,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import oracle
+from memory import peak_bytes
 from pcr_core import DataError, FitSpec, OptionError, fit, fit_stream
 
 
@@ -106,10 +106,9 @@ def test_tasks_and_their_results_can_travel():
 
 def test_memory_does_not_grow_with_the_rows():
     X, Y = oracle.latent_data(20_000, 20)
-    tracemalloc.start()
-    fit_stream([Held(X, Y, 10_000)] * 25, FitSpec(), feature_names=range(20), target_names="y")
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
+    peak = peak_bytes(
+        fit_stream, [Held(X, Y, 10_000)] * 25, FitSpec(), feature_names=range(20), target_names="y"
+    )
     assert peak < 25 * X.nbytes / 4
 
 
