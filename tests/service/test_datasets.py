@@ -328,6 +328,7 @@ def test_rows_without_labels_are_called_by_their_places(fit_file, store):
     ("cells", "choice", "code", "words"),
     [
         ({"a": (3, "oops")}, {}, "not_a_number", 'row 5, column 2 ("a"), got "oops"'),
+        ({"a": (3, '"-0,25"')}, {}, "not_a_number", '"-0,25". The file was read with the other'),
         ({"fat": (3, "<0.1")}, {}, "not_a_number", 'row 5, column 6 ("fat")'),
         ({"b": (3, ""), "fat": (0, "")}, {}, "missing_value", 'row 5, column 3 ("b")'),
         ({"site": (3, "")}, {}, "missing_value", 'row 5, column 5 ("site")'),

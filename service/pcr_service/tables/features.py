@@ -1,5 +1,6 @@
 """A table's columns as a model's features and targets. Fitting and predicting share this code."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import product
@@ -16,6 +17,7 @@ from pcr_service.tables.table import Table
 Factors = Mapping[str, Sequence[str]]
 
 _TILE_COLUMNS = 256
+_DECIMAL = re.compile(r"[-+−]?\d*[.,]\d+([eE][-+]?\d+)?", re.ASCII)
 
 
 def read_features(
@@ -82,14 +84,7 @@ def _gather(table: Table, rows: Indexes, columns: list[int]) -> Floats:
 def _check_numbers(table: Table, rows: Indexes, columns: list[int], *, allow_missing: bool) -> None:
     for column in columns:
         if (row := table.first_words.get(column)) is not None:
-            word = table.text[column][row].as_py()
-            raise TableError(
-                "not_a_number",
-                f"Expected a number at {table.cell(row, column)}, got {quote(word)}. Mend the "
-                "cell; or send the file with ?missing=WORD if it stands for no value, or with "
-                f"{table.places.option_to_drop_row(row)}. In a fit, dataset.exclude leaves a "
-                "column out, and dataset.factors takes its cells for categories.",
-            )
+            raise _not_a_number(table, row, column)
     first = min(columns, default=0)
     span = table.numbers[first : max(columns, default=0) + 1]
     is_faulty = np.isinf(span).any(axis=1) if allow_missing else ~np.isfinite(span).all(axis=1)
@@ -105,6 +100,20 @@ def _check_numbers(table: Table, rows: Indexes, columns: list[int], *, allow_mis
         )
     if not allow_missing:
         _refuse_missing(table, rows, doubtful, np.isnan(numbers))
+
+
+def _not_a_number(table: Table, row: int, column: int) -> TableError:
+    word = table.text[column][row].as_py()
+    remedy = (
+        "The file was read with the other decimal mark. Write every number with the same one, or "
+        "name it with ?decimal=point or ?decimal=comma."
+        if _DECIMAL.fullmatch(word)
+        else "Mend the cell; or send the file with ?missing=WORD if it stands for no value, or "
+        f"with {table.places.option_to_drop_row(row)}. In a fit, dataset.exclude leaves a column "
+        "out, and dataset.factors takes its cells for categories."
+    )
+    message = f"Expected a number at {table.cell(row, column)}, got {quote(word)}. {remedy}"
+    return TableError("not_a_number", message)
 
 
 def _refuse_missing(table: Table, rows: Indexes, columns: list[int], is_missing: Mask) -> None:
