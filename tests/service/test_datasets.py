@@ -336,6 +336,7 @@ def test_rows_without_labels_are_called_by_their_places(fit_file, store):
         ({"b": (3, "1e200"), "fat": (0, "")}, {}, "number_out_of_range", "row 5 of the file"),
         ({"name": (3, "s0")}, {}, "too_many_levels", '"exclude": ["name"]'),
         ({}, {"targets": ["fit"]}, "unknown_column", '"fit"'),
+        ({}, {"targets": ["s3"]}, "unknown_column", "?features_in=rows"),
         ({}, {"features": ["a", "a"]}, "repeated_name", '"a"'),
         ({}, {"targets": ["fat", "fat"]}, "repeated_name", '"fat"'),
         ({}, {"features": ["a", "fat"]}, "target_is_feature", '"fat"'),
@@ -346,6 +347,21 @@ def test_rows_without_labels_are_called_by_their_places(fit_file, store):
 def test_refused_fits(client, fit_file, problem, cells, choice, code, words):
     assert words in problem(fit_file(as_csv(**cells), choice), 422, code)["detail"]
     assert client.get("/models").json()["models"] == []
+
+
+def test_a_column_with_units_is_not_blamed_on_one_cell(fit_file, problem):
+    content = as_csv(COLUMNS | {"a": [f"{value}%" for value in X[:, 0]]})
+    assert "take off any unit" in problem(fit_file(content), 422, "not_a_number")["detail"]
+
+
+@pytest.mark.parametrize("step", ["snv", "msc", "savitzky_golay"])
+def test_a_factor_is_no_part_of_a_spectrum(fit_file, problem, step):
+    spectra = dict(enumerate(np.random.default_rng(0).random((12, 24)) + np.c_[:12]))
+    content = as_csv(spectra | {"League": LEAGUES, "fat": Y})
+    refusal = problem(fit_file(content, preprocessing=[{"step": step}]), 422, "factor_in_spectrum")
+    assert '"exclude": ["League"]' in refusal["detail"]
+    assert fit_file(content, {"exclude": ["League"]}, preprocessing=[{"step": step}]).is_success
+    assert fit_file(content, preprocessing=[{"step": "impute"}]).is_success
 
 
 @pytest.mark.parametrize(

@@ -338,6 +338,19 @@ def test_refusals_name_cause_and_place(data, code, words):
     assert words in str(refusal.value)
 
 
+@pytest.mark.parametrize("label", ["", "s1,"])
+def test_a_first_sample_is_not_taken_for_the_header(label):
+    rows = [f"{label.replace('1', str(n))}{5 + n % 3}.5,0.{n + 1},{20 - n}\n" for n in range(8)]
+    with pytest.raises(TableError, match="row 1, holds numbers like those of the samples") as error:
+        read("".join(rows))
+    assert error.value.code == "no_header"
+
+
+@pytest.mark.parametrize("header", ["0,1,2", "900.5,400,1100", "2.5,1.5,y", "3,2,1"])
+def test_numbers_may_be_names(header):
+    assert read(f"{header}\n2.5,0.5,3\n0.5,2.5,1\n1,1,2\n").names == header.split(",")
+
+
 def test_a_level_may_be_called_average():
     assert read("x,grade\n5,Good\n3,Good\n4,Average\n").n_rows == 3
 

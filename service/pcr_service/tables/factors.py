@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from pcr_core import FitSpec
 from pcr_core.errors import quote, quote_some
 from pcr_core.linalg.arrays import Floats, Indexes
 from pcr_service.errors import TableError
@@ -41,6 +42,19 @@ def find_levels(table: Table, rows: Indexes, column: int, *, is_declared: bool) 
             "make a feature of each.",
         )
     return levels
+
+
+def refuse_in_a_spectrum(factors: Sequence[str], spec: FitSpec) -> None:
+    """A step along the row would take their columns of 0 and 1 for wavelengths."""
+    steps = [step.step for step in spec.preprocessing if step.uses_whole_row]
+    if factors and steps:
+        raise TableError(
+            "factor_in_spectrum",
+            f"The {steps[0]} step treats all features as one spectrum, but they include the "
+            f'categories in {quote_some(factors)}. Add "exclude": [{quote_some(factors)}] to '
+            "dataset, or leave the step out.",
+            field="preprocessing",
+        )
 
 
 def doubtful_levels(encoding: Encoding) -> Iterator[Notice]:

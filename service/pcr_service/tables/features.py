@@ -18,6 +18,10 @@ Factors = Mapping[str, Sequence[str]]
 
 _TILE_COLUMNS = 256
 _DECIMAL = re.compile(r"[-+−]?\d*[.,]\d+([eE][-+]?\d+)?", re.ASCII)
+_OR_IN_A_FIT = (
+    "In a fit, dataset.exclude leaves a column out, and dataset.factors takes its cells for "
+    "categories."
+)
 
 
 def read_features(
@@ -104,14 +108,18 @@ def _check_numbers(table: Table, rows: Indexes, columns: list[int], *, allow_mis
 
 def _not_a_number(table: Table, row: int, column: int) -> TableError:
     word = table.text[column][row].as_py()
-    remedy = (
-        "The file was read with the other decimal mark. Write every number with the same one, or "
-        "name it with ?decimal=point or ?decimal=comma."
-        if _DECIMAL.fullmatch(word)
-        else "Mend the cell; or send the file with ?missing=WORD if it stands for no value, or "
-        f"with {table.places.option_to_drop_row(row)}. In a fit, dataset.exclude leaves a column "
-        "out, and dataset.factors takes its cells for categories."
-    )
+    if _DECIMAL.fullmatch(word):
+        remedy = (
+            "The file was read with the other decimal mark. Write every number with the same one, "
+            "or name it with ?decimal=point or ?decimal=comma."
+        )
+    elif np.isnan(table.numbers[column]).all():
+        remedy = f"That column has no plain number; take off any unit, % or $. {_OR_IN_A_FIT}"
+    else:
+        remedy = (
+            "Mend the cell; or send the file with ?missing=WORD if it stands for no value, or with "
+            f"{table.places.option_to_drop_row(row)}. {_OR_IN_A_FIT}"
+        )
     message = f"Expected a number at {table.cell(row, column)}, got {quote(word)}. {remedy}"
     return TableError("not_a_number", message)
 

@@ -1,16 +1,15 @@
 """Where in a grid the header is: the one thing that no parsing library finds out."""
 
-from operator import gt, lt
-
 import numpy as np
 import pyarrow as pa
 
 from pcr_core.errors import quote
-from pcr_core.linalg.arrays import Indexes
+from pcr_core.linalg.arrays import Floats, Indexes
 from pcr_service.errors import TableError
 from pcr_service.tables.columns import is_headed_as_labels
 from pcr_service.tables.grid import Grid
 from pcr_service.tables.names import as_number
+from pcr_service.tables.table import Table
 from pcr_service.tables.text import matches
 
 _NUMBER = r"^[-+−]?[\d.,]+([eE][-+]?\d+)?$"
@@ -60,6 +59,29 @@ def read_header(grid: Grid, header: int, rows: Indexes, *, row_names: bool | Non
     return headings
 
 
+def refuse_sample_as_header(table: Table, header: int) -> None:
+    """Wavelengths and years are numbers too, but run in order, or are unlike what they head."""
+    numeric = [column for column, kind in enumerate(table.types) if kind == "number"]
+    judged, names = numeric[:_ROWS_SEARCHED], [table.names[column] for column in numeric]
+    values = _as_numbers(names[:_ROWS_SEARCHED])
+    if len(judged) < 2 or np.isnan(values).any():
+        return
+    if _are_in_order(values) and (len(values) >= _FEWEST_IN_A_RUN or not (values % 1).any()):
+        return
+    below = table.numbers[judged, :_ROWS_SEARCHED]
+    low, high = np.fmin.reduce(below, axis=1), np.fmax.reduce(below, axis=1)
+    with np.errstate(all="ignore"):  # infinities are refused later, by place
+        is_alike = (2 * low - high <= values) & (values <= 2 * high - low)
+    if 2 * is_alike.sum() > len(judged) and all(map(as_number, names)):
+        line = "first column" if table.places.transposed else f"header, row {header + 1},"
+        raise TableError(
+            "no_header",
+            f"The {line} holds numbers like those of the samples, such as {quote(names[0])}, so "
+            "it seems to be a sample itself. Add a name for each feature and target. If these "
+            "numbers are names, put a letter before one of them.",
+        )
+
+
 def _has_row_names(grid: Grid, header: int, rows: Indexes, headings: list[str]) -> bool:
     """Either R wrote no field above its row names, or each row has a field too many at its end."""
     first, second = (grid.spell(grid.cells(rows, column)) for column in (0, 1))
@@ -92,9 +114,18 @@ def _are_fractions(cells: pa.Array) -> bool:
 
 
 def _run_in_order(cells: pa.Array) -> bool:
-    values = [float(as_number(cell) or "nan") for cell in cells[:_ROWS_SEARCHED].to_pylist()]
-    is_in_order = any(all(map(before, values, values[1:])) for before in (lt, gt))
-    return is_in_order and len(values) >= _FEWEST_IN_A_RUN
+    values = _as_numbers(cells[:_ROWS_SEARCHED].to_pylist())
+    return _are_in_order(values) and len(values) >= _FEWEST_IN_A_RUN
+
+
+def _are_in_order(values: Floats) -> bool:
+    return bool((values[:-1] < values[1:]).all() or (values[:-1] > values[1:]).all())
+
+
+def _as_numbers(cells: list[str]) -> Floats:
+    """NaN for a word."""
+    values = np.array([float(as_number(cell) or "nan") for cell in cells])
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def _width(headings: list[str]) -> int:

@@ -14,7 +14,7 @@ from pcr_service.records.datasets import ColumnType, Reading
 from pcr_service.tables.columns import find_codes, find_labels, types_of
 from pcr_service.tables.formats import read_grid
 from pcr_service.tables.grid import Grid
-from pcr_service.tables.header import find_header, read_header
+from pcr_service.tables.header import find_header, read_header, refuse_sample_as_header
 from pcr_service.tables.names import NameIndex
 from pcr_service.tables.numbers import Cells, read_cells
 from pcr_service.tables.odd_rows import refuse_odd_rows
@@ -76,6 +76,8 @@ def read_table(
     _refuse_unnamed_columns(body)
     _refuse_repeated_names(body, {*needed, *as_text})
     table = _typed(body, grid.n_index_columns, as_text)
+    if needs is None and not grid.has_schema:  # a model will say which names it misses
+        refuse_sample_as_header(table, header)
     if not options.keep_odd_rows:
         refuse_odd_rows(table, body.cells, np.array(needed))
     return table, Reading(

@@ -55,9 +55,12 @@ class ColumnChoice(BaseModel):
 def find_columns(table: Table, names: Sequence[str], field: str) -> list[int]:
     places = table.index.find_each(names)
     if unknown := [name for name, place in zip(names, places, strict=True) if place is None]:
+        names_a_row = 0 in table.text and table.text[0].index(unknown[0]).as_py() >= 0
+        hint = " If each sample is a column, upload with ?features_in=rows." if names_a_row else ""
         raise TableError(
             "unknown_column",
-            f"The table has no column {quote_some(unknown)}. It has {quote_some(table.names)}.",
+            f"The table has no column {quote_some(unknown)}. It has {quote_some(table.names)}."
+            + hint,
             field=field,
         )
     return [place for place in places if place is not None]

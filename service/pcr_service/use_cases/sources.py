@@ -22,7 +22,8 @@ from pcr_service.errors import TableError
 from pcr_service.records.models import Encoding, Notice
 from pcr_service.settings import Settings
 from pcr_service.storage.opening import Store
-from pcr_service.tables.factors import doubtful_levels
+from pcr_service.tables.factors import doubtful_levels, refuse_in_a_spectrum
+from pcr_service.tables.leaks import leak_notices
 from pcr_service.tables.options import Limits
 from pcr_service.tables.samples import Samples, read_outcomes, samples_to_fit
 from pcr_service.tables.selection import ColumnChoice, find_columns, numbers_left_out
@@ -102,6 +103,7 @@ def plan_table(
     samples, encoding = samples_to_fit(
         table, outcomes.rows, choice, taken, limits, allow_missing=spec.accepts_missing
     )
+    refuse_in_a_spectrum(list(encoding.factors), spec)
     arrays = Arrays(samples.X, outcomes.by_name, samples.feature_names)
     with samples.placing_errors():
         plan = arrays.plan_fit(_with_folds_for(samples, spec, groups))
@@ -110,7 +112,7 @@ def plan_table(
         with samples.placing_errors():
             model = plan.run(progress).model
         notices = [*outcomes.notices, *doubtful_levels(encoding)]
-        notices += numbers_left_out(table, choice)
+        notices += [*numbers_left_out(table, choice), *leak_notices(samples, spec)]
         return Fitted(model, notices, dataset_id, (encoding, samples.labels_or_places()))
 
     # The table stays, and reading it took as much again.

@@ -11,7 +11,7 @@ from pcr_service.tables.options import Limits
 
 _MISTAKES = {
     rb"\s*\Z": "is empty; send a file's bytes, as with curl --data-binary @FILE",
-    rb"\x1f\x8b": "is compressed with gzip; unpack it first",
+    rb"\x1f\x8b": "is compressed with gzip; unpack it, or send it with Content-Encoding: gzip",
     rb"\xd0\xcf\x11\xe0": "is an .xls or password-protected workbook; save it as plain .xlsx",
     rb"(?:[^\0]\0){4}|(?:\0[^\0]){4}": "is UTF-16 without a byte-order mark; save it as UTF-8",
     rb"--\S+\r\n(?i:content-)": "is a form; send the bare file, as with curl --data-binary @FILE",
