@@ -190,6 +190,14 @@ def test_what_cannot_stream_is_loaded_and_fitted_as_a_dataset(client, root):
     assert summary["targets"] == expected.json()["targets"]
 
 
+def test_a_column_of_dates_is_known_as_one(client, root):
+    days = pd.date_range("2020", periods=LOADED // 2).repeat(2)
+    write(root, make_rows(LOADED).assign(day=days[::-1]))
+    assert fit(client, root, method={"kind": "supervised"}).json()["notices"] == []
+    [notice] = fit(client, root, cv={"scheme": "forward"}).json()["notices"]
+    assert notice["code"] == "dates_out_of_order"
+
+
 def test_long_serial_numbers_stay_apart_as_levels(client, root):
     write(root, make_rows(LOADED).assign(lot=2**60 + np.arange(LOADED) % 2))
     summary = fit(client, root, files={"factors": ["lot"]}).json()

@@ -338,9 +338,10 @@ def test_refusals_name_cause_and_place(data, code, words):
     assert words in str(refusal.value)
 
 
-@pytest.mark.parametrize("label", ["", "s1,"])
-def test_a_first_sample_is_not_taken_for_the_header(label):
-    rows = [f"{label.replace('1', str(n))}{5 + n % 3}.5,0.{n + 1},{20 - n}\n" for n in range(8)]
+@pytest.mark.parametrize("start", ["19", "NA", "", "20"])
+def test_a_first_sample_is_not_taken_for_the_header(start):
+    rows = [f"{19 + n},{5 + n % 3}.5,0.{n + 1},{20 - n}\n" for n in range(8)]
+    rows[0] = rows[0].replace("19", start)
     with pytest.raises(TableError, match="row 1, holds numbers like those of the samples") as error:
         read("".join(rows))
     assert error.value.code == "no_header"

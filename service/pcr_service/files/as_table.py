@@ -85,6 +85,8 @@ def load_table(
     text = {column: cells[name] for column, name in enumerate(names) if name in spelt}
     types: list[ColumnType] = ["text" if name in spelt else "number" for name in names]
     labels = [] if label is None else [names.index(label)]
+    for column in labels:
+        types[column] = _type_of(text[column][:_HEAD_ROWS])
     return Table(list(names), types, numbers, text, {}, labels, _FilePlaces.of(groups, n_rows))
 
 

@@ -9,6 +9,7 @@ from pcr_service.errors import TableError
 from pcr_service.tables.columns import is_headed_as_labels
 from pcr_service.tables.grid import Grid
 from pcr_service.tables.names import as_number
+from pcr_service.tables.numbers import MISSING_SPELLINGS
 from pcr_service.tables.table import Table
 from pcr_service.tables.text import matches
 
@@ -61,7 +62,11 @@ def read_header(grid: Grid, header: int, rows: Indexes, *, row_names: bool | Non
 
 def refuse_sample_as_header(table: Table, header: int) -> None:
     """Wavelengths and years are numbers too, but run in order, or are unlike what they head."""
-    numeric = [column for column, kind in enumerate(table.types) if kind == "number"]
+    numeric = [
+        column
+        for column, (name, kind) in enumerate(zip(table.names, table.types, strict=True))
+        if kind == "number" and name and name.lower() not in MISSING_SPELLINGS
+    ]
     judged, names = numeric[:_ROWS_SEARCHED], [table.names[column] for column in numeric]
     values = _as_numbers(names[:_ROWS_SEARCHED])
     if len(judged) < 2 or np.isnan(values).any():

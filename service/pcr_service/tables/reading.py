@@ -73,11 +73,11 @@ def read_table(
     body = cut_out(grid, cells, headings, rows, columns)
     limits.check_shape(len(body.places.rows), len(body.names))
     needed, as_text = _columns_to_keep(body, needs)
-    _refuse_unnamed_columns(body)
-    _refuse_repeated_names(body, {*needed, *as_text})
     table = _typed(body, grid.n_index_columns, as_text)
     if needs is None and not grid.has_schema:  # a model will say which names it misses
         refuse_sample_as_header(table, header)
+    _refuse_unnamed_columns(body)
+    _refuse_repeated_names(body, {*needed, *as_text})
     if not options.keep_odd_rows:
         refuse_odd_rows(table, body.cells, np.array(needed))
     return table, Reading(
