@@ -352,6 +352,10 @@ def test_numbers_may_be_names(header):
     assert read(f"{header}\n2.5,0.5,3\n0.5,2.5,1\n1,1,2\n").names == header.split(",")
 
 
+def test_a_word_above_a_faulty_column_still_makes_a_header():
+    assert read("2.5,1.5,y\n2.5,0.5,3\n0.5,2.5,oops\n1,1,2\n2,2,4\n").n_rows == 4
+
+
 def test_a_level_may_be_called_average():
     assert read("x,grade\n5,Good\n3,Good\n4,Average\n").n_rows == 3
 

@@ -65,7 +65,7 @@ def refuse_sample_as_header(table: Table, header: int) -> None:
     numeric = [
         column
         for column, (name, kind) in enumerate(zip(table.names, table.types, strict=True))
-        if kind == "number" and name and name.lower() not in MISSING_SPELLINGS
+        if kind in ("number", "mixed") and name and name.lower() not in MISSING_SPELLINGS
     ]
     judged, names = numeric[:_ROWS_SEARCHED], [table.names[column] for column in numeric]
     values = _as_numbers(names[:_ROWS_SEARCHED])
