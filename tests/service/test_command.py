@@ -109,3 +109,12 @@ def test_a_bad_setting_stops_the_start_by_name(monkeypatch, tmp_path, name, valu
     monkeypatch.setenv(name, value)
     with pytest.raises(SystemExit, match=name):
         main(["serve"])
+
+
+def test_a_port_in_use_stops_the_start_before_it_is_announced(monkeypatch, tmp_path, capsys):
+    monkeypatch.chdir(tmp_path)
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        port = holder.getsockname()[1]
+        with pytest.raises(SystemExit, match=f"Port {port} is in use"):
+            main(["serve", "--port", str(port)])
+    assert not capsys.readouterr().out

@@ -1,8 +1,10 @@
 """Checks the set-up once, and then runs the application in one process or several."""
 
+import errno
 import multiprocessing
 import os
 import signal
+import socket
 import sys
 import threading
 from contextlib import ExitStack
@@ -31,6 +33,7 @@ def serve(host: str, port: int, workers: int | None) -> None:
     check_exposure(host, settings)
     app = create_app(settings)
     open_store(settings)  # before any worker starts, so that a fault is reported once
+    _check_port_is_free(host, port)
 
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     print(f"pcr-service on {url}, docs at {url}/docs, store in {settings.store}", flush=True)
@@ -82,6 +85,20 @@ def _read_settings(workers: int | None) -> Settings:
         # Not str(error): it shows the values, and a value may be a key.
         faults = (f"PCR_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
         raise ConfigurationError("; ".join(faults).replace("Value error, ", "")) from None
+
+
+def _check_port_is_free(host: str, port: int) -> None:
+    """Uvicorn finds out only after the address has been announced. Other faults are left to it."""
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # as Uvicorn does
+            probe.bind((host, port))
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise ConfigurationError(
+                f"Port {port} is in use. Stop what listens there, or choose another with "
+                "`pcr-service serve --port`."
+            ) from None
 
 
 def check_exposure(host: str, settings: Settings) -> None:
