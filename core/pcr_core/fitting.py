@@ -72,7 +72,7 @@ def solve(
     if not solver.columns.varying.any():
         raise DataError(
             "all_features_constant",
-            f"Every column of X is constant (or varies by less than {SMALLEST_SPREAD:g}), so "
+            f"Every feature is constant (or varies by less than {SMALLEST_SPREAD:g}), so "
             "there is nothing to learn from; at least one must differ between rows.",
             "X",
         )

@@ -137,7 +137,7 @@ def test_data_that_a_step_cannot_use_is_refused():
     with pytest.raises(OptionError, match="at least 5 values, but X has 4"):
         fit(X, Y, FitSpec(preprocessing=[SLOPE]))
     X[:, 2] = np.nan
-    with pytest.raises(DataError, match='no value at all for "x3"'):
+    with pytest.raises(DataError, match='No row has a value for "x3"'):
         fit(X, Y, FitSpec(preprocessing=[IMPUTE]))
 
 

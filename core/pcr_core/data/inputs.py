@@ -93,7 +93,7 @@ class TrainingData:
         matrix = as_floats(as_matrix(X), "X")
         n_rows, n_features = matrix.shape
         if n_rows == 1:
-            raise DataError("too_few_rows", "X has 1 row; a fit needs at least 2.", "X")
+            raise DataError("too_few_rows", "There is 1 row; a fit needs at least 2.", "X")
         if feature_names is None:
             feature_names = column_names(X)
         if feature_names is None:
@@ -105,7 +105,7 @@ class TrainingData:
         if len(empty := gappy[np.isnan(matrix[:, gappy]).all(axis=0)]):
             raise DataError(
                 "empty_feature",
-                f"X has no value at all for {quote_some([names[column] for column in empty])}, so "
+                f"No row has a value for {quote_some([names[column] for column in empty])}, so "
                 "there is nothing to impute from; leave such columns out.",
                 "X",
             )
