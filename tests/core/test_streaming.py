@@ -121,7 +121,7 @@ def test_bad_data_is_named_by_its_place_in_the_stream():
     X, Y = oracle.latent_data(40, 4)
     with pytest.raises(DataError, match='"a" is 7 in every row'):
         stream(X, Y * 0 + 7, FitSpec())
-    with pytest.raises(DataError, match="Every column"):
+    with pytest.raises(DataError, match="Every feature"):
         stream(X * 0 + 0.1, Y, FitSpec())
     X[33, 2] = np.nan
     with pytest.raises(DataError, match="row 33, column 2"):
